@@ -1,0 +1,46 @@
+"""Real SDKs, each in a virtual environment of its own, built on first use and kept between runs."""
+
+import fcntl
+import hashlib
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("MCP_MODERNIZE_TEST_CACHE", ROOT / ".cache"))
+MIGRATE = [sys.executable, "-m", "migrate"]
+
+SDKS = {
+    "mcp1": ["mcp==1.30.0"],
+    "mcp2": ["mcp==2.4.1"],
+    "fastmcp2": ["fastmcp>=2.14,<3"],
+    "fastmcp3": ["fastmcp[tasks]==3.4.7"],
+    "fastmcp4": ["fastmcp[tasks]==4.2.10"],
+}
+
+
+@contextmanager
+def exclusively(name):
+    """Keeps parallel test workers from building the same thing twice."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with (CACHE / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def uv(*arguments):
+    command = [sys.executable, "-m", "uv", "--quiet", *map(str, arguments)]
+    subprocess.run(command, check=True, env={"UV_SYSTEM_CERTS": "1", **os.environ})
+
+
+def python_with(sdk):
+    """The interpreter of the environment that holds one of `SDKS`."""
+    home = CACHE / f"{sdk}-{hashlib.sha256(repr(SDKS[sdk]).encode()).hexdigest()[:8]}"
+    with exclusively(sdk):
+        if not (home / "ready").exists():
+            uv("venv", "--clear", "--python", sys.executable, home)
+            uv("pip", "install", "--compile-bytecode", "--python", home / "bin/python", *SDKS[sdk])
+            (home / "ready").touch()
+    return str(home / "bin/python")
