@@ -17,7 +17,7 @@ SDKS = {
     "mcp2": ["mcp==2.4.1"],
     "fastmcp2": ["fastmcp>=2.14,<3"],
     "fastmcp3": ["fastmcp[tasks]==3.4.7"],
-    "fastmcp4": ["fastmcp[tasks]==4.2.10"],
+    "fastmcp4": ["fastmcp==4.2.10"],
 }
 
 
