@@ -1,0 +1,16 @@
+"""Who sent a request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+SCOPE_KEY = "mcp.caller"
+"""Where ASGI middleware leaves a `Caller` for the HTTP front. A request without one is anonymous."""
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A known caller. Two requests come from the same caller when their keys are equal."""
+
+    key: str
+    headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Credentials to forward to an HTTP upstream. They change when a token is refreshed, and the key does not."""

@@ -1,0 +1,55 @@
+"""The two ways to name a server."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from shims.upstream.transport import MAX_MESSAGE_BYTES, Receiver, Transport
+
+OWN_VARIABLES = "MCP_SHIM_"
+"""The prefix of the shim's settings, some of them secret, which a child does not inherit."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """A server that speaks on stdio. Each connection is a new process."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Added to the inherited environment."""
+    cwd: str | os.PathLike[str] | None = None
+    max_message_bytes: int = MAX_MESSAGE_BYTES
+
+    def __str__(self) -> str:
+        # Arguments often hold tokens and connection strings.
+        return os.path.basename(self.argv[0])
+
+    def environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(OWN_VARIABLES)}
+        return {**inherited, **self.env}
+
+    async def connect(self, receiver: Receiver) -> Transport:
+        from shims.upstream.stdio import StdioTransport
+
+        transport = StdioTransport(self, receiver)
+        await transport.start()
+        return transport
+
+
+@dataclass(frozen=True)
+class Url:
+    """A server on Streamable HTTP, or on the older HTTP+SSE. Each connection is a new session."""
+
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    max_message_bytes: int = MAX_MESSAGE_BYTES
+
+    def __str__(self) -> str:
+        parts = urlsplit(self.url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+    async def connect(self, receiver: Receiver) -> Transport:
+        from shims.upstream.streamable_http import StreamableHttpTransport
+
+        return StreamableHttpTransport(self, receiver)
