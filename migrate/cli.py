@@ -1,10 +1,12 @@
 """The entry point."""
 
+import io
+import sys
 from importlib import import_module
 
 import click
 
-COMMANDS = ("scan", "fix", "explain", "shim", "wrap", "probe", "verify")
+COMMANDS = ("scan", "fix", "explain", "shim")
 
 
 class LazyGroup(click.Group):
@@ -33,3 +35,5 @@ def main() -> None:
 
     Exit codes: 0, nothing is wrong; 1, errors or differences remain; 2, the tool could not do its job.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

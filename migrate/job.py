@@ -1,0 +1,91 @@
+"""What `scan` and `fix` share: their options, and running the engine with them."""
+
+import os
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import click
+
+import codemods
+from codemods.outcome import Severity
+from migrate.config import Config, find_config
+from migrate.output import FORMATS
+from migrate.output.report import Mode, Report
+from migrate.selection import selection
+from migrate.terminal import progress_bar
+
+Function = TypeVar("Function", bound=Callable[..., None])
+FILE = click.Path(path_type=Path, readable=False)
+
+
+def _codes(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> list[str]:
+    return [code for value in values for code in value.replace(",", " ").split()]
+
+
+def job_options(function: Function) -> Function:
+    """Adds one option for each field of `Job`."""
+    options = [
+        click.argument("paths", nargs=-1, type=FILE, metavar="[PATH]..."),
+        click.option("--output-format", type=click.Choice(list(FORMATS)), default="full", show_default=True),
+        click.option(
+            "--select", metavar="CODES", multiple=True, callback=_codes, help="Only these rules, such as MCP4,MCP201."
+        ),
+        click.option("--ignore", metavar="CODES", multiple=True, callback=_codes, help="Not these rules."),
+        click.option("--exclude", metavar="PATTERN", multiple=True, help="Leave out files, as .gitignore would."),
+        click.option("--config", "config_file", type=FILE, metavar="FILE", help="Read [tool.mcp-modernize] from FILE."),
+        click.option(
+            "--fail-on",
+            type=click.Choice(["error", "warning"]),
+            default="error",
+            show_default=True,
+            help="The lowest severity that gives exit code 1.",
+        ),
+        click.option("--exit-zero", is_flag=True, help="Exit 0 in place of 1."),
+    ]
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@dataclass(frozen=True)
+class Job:
+    paths: Sequence[Path]
+    output_format: str
+    select: Sequence[str]
+    ignore: Sequence[str]
+    exclude: Sequence[str]
+    config_file: Path | None
+    fail_on: Severity
+    exit_zero: bool
+
+    @cached_property
+    def targets(self) -> list[Path]:
+        return [Path(os.path.abspath(path)) for path in self.paths or [Path()]]
+
+    @cached_property
+    def config(self) -> Config:
+        return find_config(self.targets, self.config_file)
+
+    def run(self, mode: Mode, *, unsafe_fixes: bool = False) -> Report:
+        """Scans, or plans a fix. Writes nothing."""
+        rules = codemods.all_rules()
+        enabled = selection(rules, self.config, self.select, self.ignore)
+        engine, label = (codemods.scan, "Scanning") if mode == "scan" else (codemods.plan_fix, "Fixing")
+        with progress_bar(label) as progress:
+            options = codemods.Options(
+                root=self.config.root,
+                exclude=[*self.config.exclude, *self.exclude],
+                enabled=enabled,
+                unsafe_fixes=unsafe_fixes,
+                progress=progress,
+            )
+            outcome = engine(self.targets, options)
+        return Report(outcome, {rule.code: rule for rule in rules}, mode, shlex.join(map(str, self.paths)) or ".")
+
+    def exit_code(self, report: Report, *, stale: bool = False) -> int:
+        code = max(report.exit_code(self.fail_on), int(stale))
+        return 0 if code == 1 and self.exit_zero else code
