@@ -1,0 +1,132 @@
+"""A manifest as text, with the place of each declaration in it, so that an edit leaves every other byte alone."""
+
+import io
+import json
+import re
+import tokenize
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from codemods.manifests.ranges import from_poetry
+
+Role = Literal["runtime", "optional", "constraint"]
+"""Installed with the project; installed with an extra or group; or only a limit on what something else installs."""
+
+Syntax = Literal["line", "string", "table"]
+"""A PEP 508 requirement on a line of its own; one in a list of strings; or Poetry's `name = "range"`."""
+
+_CLAUSE = r"(?:[<>=!~]=|[<>]|===)\s*[\w.*+!-]+"
+_HEAD = re.compile(rf"\s*[\w.-]+(?P<extras>\s*\[[^\]]*\])?(?:\s*\(?\s*(?P<range>{_CLAUSE}(?:\s*,\s*{_CLAUSE})*))?")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    specifier: SpecifierSet
+    section: str
+    """Equal for the members of one list."""
+    role: Role
+    syntax: Syntax
+    span: Span
+    """The requirement without its quotes; in a table, the range alone."""
+    range_span: Span
+    extras: frozenset[str] = frozenset()
+    extras_span: Span | None = None
+    marker: str = ""
+    source: str = ""
+    """The URL or path that is installed in place of a release."""
+
+
+@dataclass(frozen=True)
+class PythonRange:
+    specifier: SpecifierSet
+    span: Span
+
+
+class Manifest:
+    """A reader for the file's format fills this in. Edits return new bytes, which can be read again."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        self.path = path
+        self.encoding = _encoding(path, data)
+        self.text = data.decode(self.encoding, "surrogateescape")
+        self.name = ""
+        self.declarations: list[Declaration] = []
+        self.pythons: list[PythonRange] = []
+        self.classifiers: list[Span] = []
+        self.sources: dict[str, str] = {}
+        """Distributions that uv takes from a workspace, path or URL."""
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
+
+    def __getitem__(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def declaring(self, *distributions: str) -> list[Declaration]:
+        names = {canonicalize_name(name) for name in distributions}
+        return [found for found in self.declarations if found.name in names]
+
+    def line_of(self, span: Span) -> int:
+        return self.text.count("\n", 0, span.start) + 1
+
+    def lines_around(self, span: Span) -> Span:
+        """The whole lines that hold a span, without the last line ending."""
+        rest = re.compile(r"[^\r\n]*").match(self.text, span.end)
+        return Span(self.text.rfind("\n", 0, span.start) + 1, rest.end() if rest else span.end)
+
+    def replaced(self, replacements: dict[Span, str]) -> bytes:
+        text = self.text
+        for span, new in sorted(replacements.items(), reverse=True):
+            text = text[: span.start] + new + text[span.end :]
+        return text.encode(self.encoding, "surrogateescape")
+
+    def note_requirement(self, value: str, span: Span, section: str, role: Role, syntax: Syntax) -> None:
+        """Entries that are not PEP 508, such as pip's options and bare paths, name no distribution and are skipped."""
+        head = _HEAD.match(self.text, span.start, span.end)
+        try:
+            parsed = Requirement(value)
+        except InvalidRequirement:
+            return
+        if head is None:
+            return
+        declaration = Declaration(
+            canonicalize_name(parsed.name),
+            parsed.specifier,
+            section,
+            role,
+            syntax,
+            span,
+            range_span=Span(*head.span("range")) if head["range"] else Span(head.end(), head.end()),
+            extras=frozenset(parsed.extras),
+            extras_span=Span(*head.span("extras")) if head["extras"] else None,
+            marker=str(parsed.marker or ""),
+            source=parsed.url or "",
+        )
+        self.declarations.append(declaration)
+
+    def note_python(self, span: Span) -> None:
+        try:
+            self.pythons.append(PythonRange(from_poetry(self[span]), span))
+        except InvalidSpecifier:
+            raise ValueError(f"line {self.line_of(span)}: {self[span]!r} is not a range of Python versions") from None
+
+
+def _encoding(path: Path, data: bytes) -> str:
+    if path.suffix != ".py":
+        return json.detect_encoding(data)  # By BOM: PowerShell writes `pip freeze > requirements.txt` as UTF-16.
+    try:
+        return tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+    except SyntaxError as error:
+        raise ValueError(error.msg) from None
