@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("scan", "fix", "explain", "shim")
+COMMANDS = ("scan", "fix", "explain", "shim", "wrap")
 
 
 class LazyGroup(click.Group):

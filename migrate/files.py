@@ -18,9 +18,9 @@ def read_bytes(path: Path) -> bytes:
         raise Failure(f"cannot read {path}: {error.strerror}") from None
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, *, keep_bom: bool = False) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path).decode("utf-8" if keep_bom else "utf-8-sig")
     except UnicodeDecodeError:
         raise Failure(f"{path} is not UTF-8 text") from None
 
@@ -38,7 +38,7 @@ def replacement(path: Path, text: str) -> Change:
     return Change(path.absolute(), read_bytes(path) if path.exists() else None, text.encode(errors="backslashreplace"))
 
 
-def write_all(changes: Sequence[Change]) -> None:
+def write_all(changes: Sequence[Change], *, new_mode: int = 0o666) -> None:
     """Stages every file beside its target, then renames. A failure or an interrupt puts the old files back."""
     targets = {Path(os.path.realpath(change.path)): change for change in changes}
     new = {target: _sibling(target) for target in targets}
@@ -47,10 +47,10 @@ def write_all(changes: Sequence[Change]) -> None:
     try:
         for target, change in targets.items():
             _check(target, change)
-            _stage(new[target], change.after, like=target)
+            _stage(new[target], change.after, target, new_mode)
             if change.before is not None:
                 # Staged now, so that going back needs no disk space.
-                _stage(old[target], change.before, like=target)
+                _stage(old[target], change.before, target, new_mode)
         for target in targets:
             os.replace(new[target], target)
             replaced.append(target)
@@ -80,9 +80,9 @@ def _sibling(target: Path) -> Path:
     return target.with_name(f".migrate-{secrets.token_hex(8)}.tmp")
 
 
-def _stage(staged: Path, content: bytes, like: Path) -> None:
+def _stage(staged: Path, content: bytes, like: Path, new_mode: int) -> None:
     status = like.stat() if like.exists() else None
-    mode = stat.S_IMODE(status.st_mode) if status else 0o666
+    mode = stat.S_IMODE(status.st_mode) if status else new_mode
     with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(content)
         file.flush()

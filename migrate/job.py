@@ -15,11 +15,11 @@ from codemods.outcome import Severity
 from migrate.config import Config, find_config
 from migrate.output import FORMATS
 from migrate.output.report import Mode, Report
+from migrate.parameters import FILE
 from migrate.selection import selection
 from migrate.terminal import progress_bar
 
 Function = TypeVar("Function", bound=Callable[..., None])
-FILE = click.Path(path_type=Path, readable=False)
 
 
 def _codes(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> list[str]:

@@ -12,9 +12,10 @@ from codemods.outcome import Change
 from migrate.failure import Failure
 from migrate.files import relative, replacement, write_all
 from migrate.git import uncommitted
-from migrate.job import FILE, Job, job_options
+from migrate.job import Job, job_options
 from migrate.output import show_report
 from migrate.output.pull_request import pull_request
+from migrate.parameters import FILE
 from migrate.patch import show_patch
 from migrate.terminal import printable, show
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
-from migrate.job import FILE, Job, job_options
+from migrate.job import Job, job_options
 from migrate.output import show_problems, show_report
 from migrate.output.report import Report
+from migrate.parameters import FILE
 from migrate.terminal import counted, show
 
 
