@@ -1,7 +1,6 @@
 """The stdio transport: one JSON-RPC message a line, to and from a child process."""
 
 import asyncio
-import codecs
 import os
 import shutil
 import signal
@@ -114,12 +113,15 @@ class StdioTransport(asyncio.SubprocessProtocol):
             return
         if len(line) > self._command.max_message_bytes:
             self._overflow()
-        elif messages := parse(line.removeprefix(codecs.BOM_UTF8)):
-            for message in messages:
-                self._receiver.received(message, None)
-        elif line.strip():
-            with suppress(OSError, ValueError):
-                print(line.decode(errors="replace").rstrip(), file=sys.stderr, flush=True)
+            return
+        messages = parse(line)
+        if not messages:
+            # A `print` with no newline, or a byte order mark, can stand before a message on its line.
+            noise, brace, rest = line.partition(b"{")
+            messages = parse(brace + rest) if noise else []
+            _pass_on(noise if messages else line)
+        for message in messages:
+            self._receiver.received(message, None)
 
     def _overflow(self) -> None:
         # A line that was not read does not say which request it answers, so all of them have to fail.
@@ -154,6 +156,12 @@ class StdioTransport(asyncio.SubprocessProtocol):
         finally:
             self._tree.kill()
             self._process.close()
+
+
+def _pass_on(output: bytes) -> None:
+    if text := output.decode("utf-8-sig", errors="replace").rstrip():
+        with suppress(OSError, ValueError):
+            print(text, file=sys.stderr, flush=True)
 
 
 async def _within(seconds: float, *events: asyncio.Event) -> bool:

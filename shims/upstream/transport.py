@@ -1,5 +1,7 @@
 """What every transport offers, and what it expects of its user."""
 
+import json
+import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -12,6 +14,7 @@ MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 
 encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TransportError(Exception):
@@ -41,7 +44,7 @@ class Receiver(Protocol):
         """A message arrived. `origin` is the request whose response stream carried it, where the transport knows."""
 
     def failed(self, request_id: RequestId, error: TransportError) -> None:
-        """This request will get no response. It may have run, unless the error is `Refused`."""
+        """This request will get no response. It may have run, unless the error is `SessionLost`."""
 
     def closed(self, error: TransportError) -> None:
         """The server has gone, and no callback follows. Not called once `close` has been."""
@@ -74,16 +77,21 @@ class Endpoint(Protocol):
 def parse(data: bytes | bytearray) -> list[Message]:
     """The JSON-RPC messages in a line, event or body: several for a 2025-03-26 batch, none if it is anything else."""
     try:
-        try:
-            value = _decode(data)
-        except UnicodeDecodeError:
-            # The SDKs' clients read past a stray byte, and dropping the message would leave its call waiting.
-            value = _decode(data.decode(errors="replace"))
-    except (msgspec.DecodeError, RecursionError):
-        return []
+        value = _decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        value = _decode_leniently(data)
     if _is_message(value):
         return [value]
     return value if type(value) is list and all(map(_is_message, value)) else []
+
+
+def _decode_leniently(data: bytes | bytearray) -> Any:
+    """JavaScript cuts emoji in half and Python writes NaN. Dropping such a reply would leave its call waiting."""
+    try:
+        value = json.loads(data.decode(errors="replace"), parse_constant=lambda _: None)
+        return _decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return None
 
 
 def _is_message(value: object) -> bool:

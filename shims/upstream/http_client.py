@@ -1,0 +1,158 @@
+"""HTTP exchanges whose every failure is a `TransportError` with a one-line cause."""
+
+import ssl
+import urllib.request
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import cache
+
+import aiohttp
+import httpx
+from httpx_aiohttp import AiohttpTransport
+
+from shims.upstream.endpoints import Url
+from shims.upstream.transport import Refused, TransportError, parse
+
+_CONNECT_SECONDS = 10
+# Node and uvicorn drop an idle connection after 5 s. A POST that crossed the drop could not safely be sent again.
+_KEEP_ALIVE_SECONDS = 2
+_MAX_REDIRECTS = 3
+_MAX_CAUSE_CHARACTERS = 200
+
+
+class Disconnected(TransportError):
+    """The connection failed, so another might do better."""
+
+
+class Unreachable(Disconnected):
+    """No connection was made, so nothing was sent."""
+
+
+class HttpClient:
+    """The connections and cookies of one session with one origin."""
+
+    def __init__(self, endpoint: Url, *, use_proxy: bool = True) -> None:
+        self._endpoint = endpoint
+        url = _parse_url(endpoint)
+        self.url = url.copy_with(userinfo=b"")
+        # httpx's own pool costs ten times the CPU at 32 connections, and more with each suspended call.
+        transport = AiohttpTransport(
+            verify=_tls(self.url.scheme),
+            limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
+            proxy=_proxy(self.url) if use_proxy else None,
+        )
+        self._client = httpx.AsyncClient(
+            transport=transport,
+            auth=(url.username, url.password) if url.userinfo else None,
+            headers={"user-agent": "mcp-modernize", "accept-encoding": "identity"},
+            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            trust_env=False,
+        )
+
+    @asynccontextmanager
+    async def exchange(
+        self, method: str, headers: Mapping[str, str], body: bytes | None = None, url: httpx.URL | None = None
+    ) -> AsyncIterator[httpx.Response]:
+        """The response, of any status, with its body still to be read."""
+        try:
+            response = await self._send(self._build(method, url or self.url, headers, body))
+            try:
+                yield response
+            finally:
+                await response.aclose()
+        except (httpx.HTTPError, aiohttp.ClientError) as error:
+            raise self._explain(error) from None
+
+    async def read(self, response: httpx.Response) -> bytearray:
+        limit = self._endpoint.max_message_bytes
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > limit:
+                raise TransportError(f"{self._endpoint} sent a message over the limit of {limit} bytes")
+        return body
+
+    async def refusal(self, response: httpx.Response) -> Refused:
+        body = await self.read(response)
+        message = next(iter(parse(body)), None)
+        if message and isinstance(error := message.get("error"), dict):
+            detail = str(error.get("message", ""))
+        elif response.is_redirect:
+            detail = f"it redirects to {Url(response.headers.get('location', ''))}"
+        elif media_type(response) == "text/html" or response.status_code in (401, 403):
+            detail = ""
+        else:
+            detail = body[:_MAX_CAUSE_CHARACTERS].decode(errors="replace")
+        cause = f"{self._endpoint} answered HTTP {response.status_code}"
+        if detail := " ".join(detail[:_MAX_CAUSE_CHARACTERS].split()):
+            cause += f": {detail}"
+        return Refused(cause, response.status_code, response.headers.get("www-authenticate"), message)
+
+    def is_own_origin(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.netloc) == (self.url.scheme, self.url.netloc)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    def _build(self, method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes | None) -> httpx.Request:
+        for name, value in headers.items():
+            if not (name + value).isascii() or not (name + value).isprintable():
+                raise TransportError(f"the header {name!r} holds a character that HTTP does not allow")
+        return self._client.build_request(method, url, headers=headers, content=body)
+
+    async def _send(self, request: httpx.Request) -> httpx.Response:
+        """Follows `/mcp` to `/mcp/`, but never takes the headers, which may be credentials, to another origin."""
+        if self._client.is_closed:
+            raise TransportError(f"the connection to {self._endpoint} is closed")
+        response = await self._client.send(request, stream=True)
+        for _ in range(_MAX_REDIRECTS):
+            following = response.next_request
+            if response.status_code not in (307, 308) or not following or not self.is_own_origin(following.url):
+                break
+            await response.aclose()
+            if request.url == self.url:
+                self.url = following.url
+            request = following
+            response = await self._client.send(request, stream=True)
+        return response
+
+    def _explain(self, error: Exception) -> Disconnected:
+        # The libraries' own texts can quote the URL's query or the request's headers.
+        cause = error.__cause__
+        if isinstance(cause, aiohttp.ClientConnectorError):
+            reason = cause.os_error
+            text = "connection refused" if isinstance(reason, ConnectionRefusedError) else reason.strerror or reason
+            return Unreachable(f"cannot reach {self._endpoint}: {text}")
+        if isinstance(cause, aiohttp.ConnectionTimeoutError):
+            return Unreachable(f"cannot reach {self._endpoint}: no connection within {_CONNECT_SECONDS} s")
+        if isinstance(error, aiohttp.ClientResponseError | httpx.DecodingError):
+            return Disconnected(f"{self._endpoint} did not answer with valid HTTP")
+        return Disconnected(f"the connection to {self._endpoint} broke")
+
+
+def media_type(response: httpx.Response) -> str:
+    content_type: str = response.headers.get("content-type", "")
+    return content_type.partition(";")[0].strip().lower()
+
+
+def _parse_url(endpoint: Url) -> httpx.URL:
+    try:
+        url = httpx.URL(endpoint.url)
+    except httpx.InvalidURL as error:
+        raise TransportError(f"the URL is not valid: {error}") from None
+    if url.scheme not in ("http", "https") or not url.host:
+        raise TransportError("the URL must start with http:// or https:// and name a host")
+    return url
+
+
+@cache
+def _tls(scheme: str) -> ssl.SSLContext:
+    """Loading the trusted certificates takes longer than a handshake, so it is done once, and only for https."""
+    return httpx.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _proxy(url: httpx.URL) -> httpx.Proxy | None:
+    address = urllib.request.getproxies().get(url.scheme)
+    if not address or url.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(url.host):
+        return None
+    return httpx.Proxy(address if "://" in address else f"http://{address}")

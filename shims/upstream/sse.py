@@ -1,0 +1,67 @@
+"""Server-Sent Events: bytes in, events out, with no I/O."""
+
+import codecs
+from typing import NamedTuple
+
+from shims.upstream.transport import TransportError
+
+
+class Event(NamedTuple):
+    name: bytes
+    data: bytes
+
+
+class EventParser:
+    """Follows one stream, over as many connections as it takes."""
+
+    def __init__(self, max_event_bytes: int) -> None:
+        self._limit = max_event_bytes
+        self.last_event_id: str | None = None
+        self.retry_seconds: float | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the event that a broken connection cut short. The server sends it again."""
+        self._partial = bytearray()
+        self._after_cr = False
+        self._name = b""
+        self._data = bytearray()
+        self._id = self.last_event_id
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        if self._after_cr:
+            chunk = chunk.removeprefix(b"\n")
+        self._after_cr = chunk.endswith(b"\r")
+        events = []
+        # Unlike `str`, `bytes` splits at CR, LF and CRLF alone, so U+2028 in a message is safe.
+        for piece in chunk.splitlines(keepends=True):
+            self._partial += piece
+            if len(self._partial) + len(self._data) > self._limit:
+                raise TransportError(f"the server sent a message over the limit of {self._limit} bytes")
+            if piece.endswith((b"\n", b"\r")):
+                line = bytes(self._partial).rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
+                self._partial.clear()
+                if line:
+                    self._field(line)
+                elif event := self._dispatch():
+                    events.append(event)
+        return events
+
+    def _field(self, line: bytes) -> None:
+        name, _, value = line.partition(b":")
+        value = value.removeprefix(b" ")
+        if name == b"data":
+            self._data += value + b"\n"
+        elif name == b"event":
+            self._name = value
+        elif name == b"id" and b"\0" not in value:
+            self._id = value.decode(errors="replace") or None
+        elif name == b"retry" and value.isdigit():
+            self.retry_seconds = float(value) / 1000
+
+    def _dispatch(self) -> Event | None:
+        event = Event(self._name or b"message", bytes(self._data[:-1]))
+        self.last_event_id = self._id
+        self._name = b""
+        self._data.clear()
+        return event if event.data else None
