@@ -18,6 +18,7 @@ SDKS = {
     "fastmcp2": ["fastmcp>=2.14,<3"],
     "fastmcp3": ["fastmcp[tasks]==3.4.7"],
     "fastmcp4": ["fastmcp==4.2.10"],
+    "fastmcp4-tasks": ["fastmcp[tasks]==4.2.8"],
 }
 
 
