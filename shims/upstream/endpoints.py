@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TextIO
 from urllib.parse import urlsplit
 
 from shims.upstream.transport import MAX_MESSAGE_BYTES, Receiver, Transport
@@ -20,6 +21,8 @@ class Command:
     """Added to the inherited environment."""
     cwd: str | os.PathLike[str] | None = None
     max_message_bytes: int = MAX_MESSAGE_BYTES
+    stderr: TextIO | None = None
+    """A file for all that the server writes besides messages, in place of our own stderr."""
 
     def __str__(self) -> str:
         # Arguments often hold tokens and connection strings.

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import cast
+from typing import TextIO, cast
 
 from shims.upstream.endpoints import Command
 from shims.upstream.process_tree import GRACE_SECONDS, ProcessTree
@@ -49,7 +49,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 *arguments,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=None,
+                stderr=command.stderr,
                 env=environment,
                 cwd=command.cwd,
                 start_new_session=True,
@@ -119,7 +119,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
             # A `print` with no newline, or a byte order mark, can stand before a message on its line.
             noise, brace, rest = line.partition(b"{")
             messages = parse(brace + rest) if noise else []
-            _pass_on(noise if messages else line)
+            _pass_on(noise if messages else line, self._command.stderr)
         for message in messages:
             self._receiver.received(message, None)
 
@@ -158,10 +158,10 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._process.close()
 
 
-def _pass_on(output: bytes) -> None:
+def _pass_on(output: bytes, stderr: TextIO | None) -> None:
     if text := output.decode("utf-8-sig", errors="replace").rstrip():
         with suppress(OSError, ValueError):
-            print(text, file=sys.stderr, flush=True)
+            print(text, file=stderr or sys.stderr, flush=True)
 
 
 async def _within(seconds: float, *events: asyncio.Event) -> bool:
