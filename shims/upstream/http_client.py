@@ -1,5 +1,6 @@
 """HTTP exchanges whose every failure is a `TransportError` with a one-line cause."""
 
+import re
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
@@ -13,11 +14,11 @@ from httpx_aiohttp import AiohttpTransport
 from shims.upstream.endpoints import Url
 from shims.upstream.transport import Refused, TransportError, parse
 
-_CONNECT_SECONDS = 10
 # Node and uvicorn drop an idle connection after 5 s. A POST that crossed the drop could not safely be sent again.
 _KEEP_ALIVE_SECONDS = 2
 _MAX_REDIRECTS = 3
 _MAX_CAUSE_CHARACTERS = 200
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 
 class Disconnected(TransportError):
@@ -31,7 +32,7 @@ class Unreachable(Disconnected):
 class HttpClient:
     """The connections and cookies of one session with one origin."""
 
-    def __init__(self, endpoint: Url, *, use_proxy: bool = True) -> None:
+    def __init__(self, endpoint: Url, *, use_proxy: bool = True, connect_seconds: float = 10) -> None:
         self._endpoint = endpoint
         url = _parse_url(endpoint)
         self.url = url.copy_with(userinfo=b"")
@@ -45,7 +46,7 @@ class HttpClient:
             transport=transport,
             auth=(url.username, url.password) if url.userinfo else None,
             headers={"user-agent": "mcp-modernize", "accept-encoding": "identity"},
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
+            timeout=httpx.Timeout(None, connect=connect_seconds),
             trust_env=False,
         )
 
@@ -96,9 +97,10 @@ class HttpClient:
 
     def _build(self, method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes | None) -> httpx.Request:
         for name, value in headers.items():
-            if not (name + value).isascii() or not (name + value).isprintable():
+            if not name.isascii() or _CONTROL.search(name + value):
                 raise TransportError(f"the header {name!r} holds a character that HTTP does not allow")
-        return self._client.build_request(method, url, headers=headers, content=body)
+        encoded = {name.encode(): value.encode(errors="replace") for name, value in headers.items()}
+        return self._client.build_request(method, url, headers=encoded, content=body)
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         """Follows `/mcp` to `/mcp/`, but never takes the headers, which may be credentials, to another origin."""
@@ -124,7 +126,7 @@ class HttpClient:
             text = "connection refused" if isinstance(reason, ConnectionRefusedError) else reason.strerror or reason
             return Unreachable(f"cannot reach {self._endpoint}: {text}")
         if isinstance(cause, aiohttp.ConnectionTimeoutError):
-            return Unreachable(f"cannot reach {self._endpoint}: no connection within {_CONNECT_SECONDS} s")
+            return Unreachable(f"cannot reach {self._endpoint}: the connection timed out")
         if isinstance(error, aiohttp.ClientResponseError | httpx.DecodingError):
             return Disconnected(f"{self._endpoint} did not answer with valid HTTP")
         return Disconnected(f"the connection to {self._endpoint} broke")

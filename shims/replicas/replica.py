@@ -1,0 +1,48 @@
+"""This shim, as one of a group."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from urllib.parse import urlsplit
+
+from shims.asgi import App
+from shims.replicas.directory import Directory
+from shims.replicas.peers import Peers
+from shims.replicas.routing import Route
+
+
+class Replica:
+    """Raises `ValueError` for a URL that cannot work. Nothing connects before `running`."""
+
+    def __init__(self, redis_url: str, group: str, address: str, max_message_bytes: int, single_client: bool) -> None:
+        if not _is_origin(address):
+            raise ValueError("--advertise must be a scheme, host and port, such as http://10.0.0.5:8000")
+        self._directory = Directory(redis_url, group, address)
+        self._peers = Peers(self._directory, address)
+        self._max_message_bytes = max_message_bytes
+        self._single_client = single_client
+        self._draining = asyncio.Event()
+        self.id_prefix = self._directory.id_prefix
+
+    def route(self, app: App) -> App:
+        return Route(app, self._directory, self._peers, self._draining, self._max_message_bytes, self._single_client)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._directory.joined(), aclosing(self._peers):
+            yield
+
+    def drain(self) -> None:
+        self._draining.set()
+
+    def gauges(self) -> dict[str, int]:
+        return {"replicas": len(self._directory.peers) + 1, "redis_connections": int(self._directory.connected)}
+
+
+def _is_origin(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        has_host = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    return has_host and address.rstrip("/") in (f"http://{parts.netloc}", f"https://{parts.netloc}")

@@ -1,0 +1,81 @@
+"""ASGI middleware that serves each request on the replica that holds its state."""
+
+import asyncio
+from dataclasses import dataclass
+
+from shims.asgi import App, Receive, Scope, Send, respond, respond_json, route_path
+from shims.caller import SCOPE_KEY
+from shims.replicas.directory import Directory, minted_by
+from shims.replicas.listening import ListenEverywhere
+from shims.replicas.peers import ADDRESSEE, MISDIRECTED, Peers
+from shims.replicas.relay import INTERNAL_ERROR, Relay
+from shims.replicas.request import Params, Request, peek
+
+_INVALID_PARAMS = -32602
+
+
+@dataclass(frozen=True)
+class Route:
+    app: App
+    directory: Directory
+    peers: Peers
+    draining: asyncio.Event
+    max_message_bytes: int
+    single_client: bool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or route_path(scope) == "/healthz":
+            return await self.app(scope, receive, send)
+        headers = dict(scope["headers"])
+        if addressee := headers.get(ADDRESSEE):
+            if addressee == self.directory.name.encode():
+                return await self.app(scope, receive, send)
+            # This replica took over a dead one's address, or --advertise names the load balancer.
+            return await respond(send, MISDIRECTED, b"", [(ADDRESSEE, b"another")])
+        request, replay = await peek(scope, receive, self.max_message_bytes)
+        if request is None:
+            return await self.app(scope, replay, send)
+        # Legacy requests name no method in their headers, and the task ids in them are the server's own.
+        session_id = "" if b"mcp-method" in headers else headers.get(b"mcp-session-id", b"").decode("latin-1")
+        params = request.message.params or Params()
+        relay = Relay(self.peers, request, receive, send)
+        if holder := minted_by(session_id or params.request_state or params.task_id):
+            if holder == self.directory.name:
+                await self.app(scope, replay, send)
+            elif not await relay.to(holder, self.draining):
+                await self._report_missing(request, holder, send, is_session=bool(session_id))
+        elif caller_key := self._caller_key(scope):
+            if not await self._relay_to_owner(caller_key, relay):
+                await self.app(scope, replay, send)
+        elif request.message.method == "subscriptions/listen" and not session_id:
+            await ListenEverywhere(self.directory, self.peers, request, send).run(self.app, replay)
+        else:
+            await self.app(scope, replay, send)
+        return None
+
+    def _caller_key(self, scope: Scope) -> str | None:
+        if caller := scope.get(SCOPE_KEY):
+            return str(caller.key)
+        return "single-client" if self.single_client else None
+
+    async def _relay_to_owner(self, caller_key: str, relay: Relay) -> bool:
+        """False if this replica is the owner, or has just become it."""
+        owner = await self.directory.owner_of(caller_key)
+        # The second try is for a replica that was quicker to take the caller over from one that died.
+        for _ in range(2):
+            if owner == self.directory.name:
+                break
+            if await relay.to(owner, self.draining):
+                return True
+            owner = await self.directory.owner_of(caller_key, unreachable=owner)
+        return False
+
+    async def _report_missing(self, request: Request, holder: str, send: Send, *, is_session: bool) -> None:
+        state = "session" if is_session else "task" if request.message.method.startswith("tasks/") else "call"
+        if holder not in self.directory.peers and not self.directory.connected:
+            cause = f"The replica that holds this {state} cannot be found while Redis is unavailable. Nothing was run."
+            await respond_json(send, 503, request.error(INTERNAL_ERROR, cause), [(b"retry-after", b"1")])
+        else:
+            cause = f"The replica that held this {state} has stopped or cannot be reached. Nothing was run again."
+            # A 404 tells a Legacy client to start a new session.
+            await respond_json(send, 404 if is_session else 200, request.error(_INVALID_PARAMS, cause))
