@@ -1,0 +1,149 @@
+"""The flags of `migrate shim` for identity, replicas and logs."""
+
+import functools
+import hashlib
+import ipaddress
+import os
+import socket
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from migrate.failure import Failure
+from shims.deployment import Deployment
+from shims.identity import Identity
+from shims.logs import log_to_stderr
+from shims.upstream import Command, Url
+from shims.upstream.endpoints import OWN_VARIABLES
+
+if TYPE_CHECKING:
+    from shims.replicas import Replica
+
+# No flag, because any user of the machine can read a command line.
+TOKEN_VARIABLE = f"{OWN_VARIABLES}TOKEN"
+
+
+def _option(flag: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    variable = OWN_VARIABLES + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, envvar=variable, **settings)
+
+
+_OPTIONS = [
+    _option("--jwt-issuer", metavar="URL", help="Require JWT bearer tokens from this issuer."),
+    _option("--jwks", metavar="URL|FILE", help="The issuer's public keys."),
+    _option("--resource", metavar="URL", help="The endpoint's public URL, which tokens must be issued for."),
+    _option("--jwt-audience", metavar="TEXT", help="The audience of tokens.  [default: --resource]"),
+    _option("--scope", metavar="NAME", multiple=True, help="A scope that tokens must hold. May be repeated."),
+    _option("--identity-header", metavar="NAME", help="A header in which a trusted gateway names the caller."),
+    _option("--forward-header", metavar="NAME", multiple=True, help="A credential to pass to --url. May be repeated."),
+    _option("--allow-anonymous", is_flag=True, help=f"Listen beyond loopback with no identity or {TOKEN_VARIABLE}."),
+    _option("--redis", metavar="URL", help="Run as one of several replicas, which find each other here."),
+    _option("--advertise", metavar="URL", help="Where other replicas reach this one.  [default: the bound address]"),
+    _option("--replica-group", metavar="NAME", help="Shared by replicas.  [default: a digest of COMMAND or --url]"),
+    _option(
+        "--log-level",
+        type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+        default="info",
+        show_default=True,
+        help="Of the shim's own log on stderr; debug adds a line for each request.",
+    ),
+    _option(
+        "--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="Of that log."
+    ),
+]
+
+
+@dataclass(frozen=True)
+class DeploymentFlags:
+    jwt_issuer: str | None
+    jwks: str | None
+    resource: str | None
+    jwt_audience: str | None
+    scope: Sequence[str]
+    identity_header: str | None
+    forward_header: Sequence[str]
+    allow_anonymous: bool
+    redis: str | None = field(repr=False)
+    advertise: str | None
+    replica_group: str | None
+    log_level: str
+    log_format: str
+
+    def build(
+        self, endpoint: Command | Url, *, host: str, port: int | None, single_client: bool, max_message_bytes: int
+    ) -> Deployment:
+        """Also starts the log. `port` is None for the stdio front."""
+        log_to_stderr(self.log_level, self.log_format)
+        if not self.redis and (self.advertise or self.replica_group):
+            raise Failure("--advertise and --replica-group need --redis")
+        try:
+            identity = self._identity(None if port is None else os.environ.get(TOKEN_VARIABLE))
+            if port is None:
+                if identity.guards or self.redis:
+                    raise Failure("identity and replicas are for the HTTP front: add --port")
+                return Deployment(endpoint)
+            if not (identity.guards or self.allow_anonymous or _is_loopback(host)):
+                raise Failure(
+                    f"anyone who can reach {host or 'this machine'} could call the server: set {TOKEN_VARIABLE}, "
+                    "--jwt-issuer, --identity-header or --forward-header, or accept that with --allow-anonymous"
+                )
+            return Deployment(endpoint, identity, self._replica(endpoint, host, port, single_client, max_message_bytes))
+        except ValueError as error:
+            raise Failure(str(error)) from None
+
+    def _identity(self, token: str | None) -> Identity:
+        return Identity(
+            jwt_issuer=self.jwt_issuer,
+            jwks=self.jwks,
+            resource=self.resource,
+            jwt_audience=self.jwt_audience,
+            scopes=self.scope,
+            # A secret that came from a file often ends in a newline.
+            token=token and token.strip(),
+            identity_header=self.identity_header,
+            forward_headers=self.forward_header,
+        )
+
+    def _replica(
+        self, endpoint: Command | Url, host: str, port: int, single_client: bool, max_message_bytes: int
+    ) -> "Replica | None":
+        if not self.redis:
+            return None
+        try:
+            from shims.replicas import Replica
+        except ModuleNotFoundError:
+            raise Failure("--redis needs an extra: pip install 'mcp-modernize[redis]'") from None
+        # Shims for different servers may share a Redis, and must not take each other's calls.
+        server = list(endpoint.argv) if isinstance(endpoint, Command) else endpoint.url
+        group = self.replica_group or hashlib.sha256(ascii(server).encode()).hexdigest()[:16]
+        address = self.advertise or _bound_address(host, port)
+        return Replica(self.redis, group, address, max_message_bytes, single_client)
+
+
+def deployment_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags to a command, which gets them as `deployment_flags`."""
+
+    @functools.wraps(command)
+    def gather(**values: Any) -> None:
+        flags = DeploymentFlags(**{flag.name: values.pop(flag.name) for flag in fields(DeploymentFlags)})
+        command(deployment_flags=flags, **values)
+
+    return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), gather)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _bound_address(host: str, port: int) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        try:
+            host = socket.gethostbyname(socket.gethostname())
+        except OSError:
+            raise Failure("this machine's name has no address: give --advertise") from None
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
