@@ -1,0 +1,66 @@
+"""Which SDK generation a project is written for."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import libcst as cst
+from packaging.specifiers import SpecifierSet
+
+from codemods.manifests import declared_specifiers
+from codemods.surface import NEWEST, RELEASES, surface
+
+if TYPE_CHECKING:
+    from codemods.project import Project
+
+Era = Literal["legacy", "modern", "unknown"]
+_FIRST_MODERN = {"mcp": 2, "fastmcp": 4}
+
+
+def era_of(project: "Project", path: Path, distribution: str) -> Era:
+    """Imports decide before pins do, because people raise the pin first and port afterwards."""
+    home = project.layout.project_of(path)
+    imported = {
+        project.imported(alias)
+        for module in project.modules
+        if project.layout.project_of(module.path) == home
+        for alias in module.nodes(cst.ImportAlias)
+        if not project.enclosing(alias, cst.Try)
+    }
+    written = {_era_of_name(name) for name in imported if name.partition(".")[0].startswith(distribution)} - {"unknown"}
+    if len(written) == 1:
+        return written.pop()
+    pinned = {_era_of_pin(pin, _FIRST_MODERN[distribution]) for pin in _pins(project, path, distribution)} - {"unknown"}
+    if len(pinned) == 1:
+        return pinned.pop()
+    if any(project.layout.project_of(each) == home for each in project.support):
+        return "modern"
+    return "unknown"
+
+
+def _era_of_name(name: str) -> Era:
+    package = name.partition(".")[0]
+    if package not in RELEASES:
+        return "unknown"
+    is_new = surface(NEWEST[package]).locate(name) is not None
+    is_old = any(surface(each).locate(name) for each in RELEASES[package] if each != NEWEST[package])
+    return "unknown" if is_new == is_old else "modern" if is_new else "legacy"
+
+
+def _pins(project: "Project", path: Path, distribution: str) -> list[SpecifierSet]:
+    home = project.layout.project_of(path)
+    pins = []
+    for manifest, data in project.original.items():
+        is_script = manifest.suffix == ".py" and manifest.name != "setup.py"
+        declares = b"/// script" in data if is_script else manifest.suffix != ".lock"
+        if declares and project.layout.project_of(manifest) == home:
+            with suppress(ValueError):  # the manifest rules report a malformed file
+                pins += declared_specifiers(manifest, data, distribution)
+    return pins
+
+
+def _era_of_pin(pin: SpecifierSet, first_modern: int) -> Era:
+    probes = [f"{major}.{minor}" for major in range(first_modern + 1) for minor in range(40)]
+    probes += [each.version.removesuffix(".*") for each in pin]
+    admitted = {int(each.partition(".")[0]) >= first_modern for each in pin.filter(probes, prereleases=True)}
+    return "unknown" if len(admitted) != 1 else "modern" if True in admitted else "legacy"
