@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-COMMANDS = ("scan", "fix", "explain", "shim", "wrap")
+COMMANDS = ("scan", "fix", "explain", "shim", "wrap", "probe", "verify")
 
 
 class LazyGroup(click.Group):

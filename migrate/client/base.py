@@ -1,0 +1,124 @@
+"""What a client does in both eras."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+
+from migrate.client.connection import Connection, NoReply
+from migrate.client.json_values import Json, object_at, objects_in
+from shims.upstream import Message
+
+CLIENT_INFO = {"name": "mcp-modernize", "version": version("mcp-modernize")}
+CAPABILITIES: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
+QUESTIONS = ("elicitation/create", "sampling/createMessage", "roots/list")
+METHOD_NOT_FOUND = -32601
+MAX_PAGES = 1000
+MAX_ROUNDS = 100
+
+Answerer = Callable[[str, Json], Json]
+"""From a question's method and params to its answer."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    method: str
+    capability: str
+    field: str
+    key: str
+    """The member that names an entry."""
+
+
+TOOLS = Listing("tools/list", "tools", "tools", "name")
+LISTINGS = (
+    TOOLS,
+    Listing("prompts/list", "prompts", "prompts", "name"),
+    Listing("resources/list", "resources", "resources", "uri"),
+    Listing("resources/templates/list", "resources", "resourceTemplates", "uriTemplate"),
+)
+
+
+@dataclass(frozen=True)
+class Introduction:
+    """What a server says of itself, in reply to `initialize` or `server/discover`."""
+
+    versions: list[str]
+    server_info: Json
+    capabilities: Json
+    instructions: object
+
+
+class Rejected(NoReply):
+    """The server answered with a JSON-RPC error where only a result lets a client go on."""
+
+    def __init__(self, method: str, reply: Message) -> None:
+        self.error = object_at(reply, "error")
+        self.code = self.error.get("code")
+        super().__init__(f"{method} gave error {self.code}: {self.error.get('message')}")
+
+
+class Client(ABC):
+    introduction: Introduction
+
+    def __init__(self, connection: Connection, answer: Answerer) -> None:
+        self.connection = connection
+        self.answer = answer
+        self.breaches: list[str] = []
+        """What the server did that its revision forbids."""
+
+    @abstractmethod
+    async def open(self) -> None:
+        """Learns `introduction`."""
+
+    @abstractmethod
+    async def request(self, method: str, params: Json) -> Message:
+        """One request and its reply."""
+
+    @abstractmethod
+    async def call(self, method: str, params: Json, *, log_level: str, as_task: bool) -> Json:
+        """Carries a request through its questions and its task, to a `result` or an `error`, with `task` if it had one."""
+
+    @abstractmethod
+    async def subscribe(self, uris: Sequence[str]) -> None:
+        """Asks for list changes and for updates to these resources, until the connection closes."""
+
+    async def result(self, method: str, params: Json) -> Json:
+        reply = await self.request(method, params)
+        if "error" in reply:
+            raise Rejected(method, reply)
+        return object_at(reply, "result")
+
+    async def entries(self, listing: Listing) -> list[Json]:
+        """All pages of a list. Empty if the server does not offer it."""
+        if listing.capability not in self.introduction.capabilities:
+            return []
+        entries: list[Json] = []
+        params: Json = {}
+        for _ in range(MAX_PAGES):
+            try:
+                page = await self.result(listing.method, params)
+            except Rejected as rejection:
+                if rejection.code == METHOD_NOT_FOUND:
+                    return []
+                raise
+            entries += objects_in(page.get(listing.field))
+            if not page.get("nextCursor"):
+                return entries
+            params = {"cursor": page["nextCursor"]}
+        raise NoReply(f"{listing.method} has more than {MAX_PAGES:,} pages")
+
+    def breach(self, description: str) -> None:
+        if description not in self.breaches:
+            self.breaches.append(description)
+
+
+def outcome(reply: Message) -> Json:
+    member = "error" if "error" in reply else "result"
+    return {member: reply.get(member)}
+
+
+def refuse(method: str, params: Json) -> Json:
+    """The answers of a client with no user, model or roots."""
+    if method == "sampling/createMessage":
+        return {"role": "assistant", "model": "none", "content": {"type": "text", "text": ""}}
+    return {"roots": []} if method == "roots/list" else {"action": "decline"}

@@ -1,0 +1,117 @@
+"""Requests and their replies, over any transport."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+
+from migrate.client.json_values import MAX_DEPTH, Json, too_deep
+from shims.upstream import Endpoint, Message, Refused, RequestId, Transport, TransportError
+
+
+class NoReply(Exception):
+    """The server hung, went away, or gave nothing that a client could use. The text is a one-line cause."""
+
+
+class Unavailable(Exception):
+    """The server could not be started or reached, or did not let us in, so nothing is known about it."""
+
+
+class Connection:
+    transport: Transport
+
+    def __init__(self, timeout: float) -> None:
+        self.timeout = timeout
+        self.on_request: Callable[[Message], None] = lambda message: None
+        self.notifications: list[Message] = []
+        self._arrival = asyncio.Event()
+        self._ids = itertools.count(1)
+        self._pending: dict[RequestId, asyncio.Future[Message | Exception]] = {}
+        self._heard = False
+
+    async def request(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Message:
+        """The reply, with either a result or an error."""
+        try:
+            async with asyncio.timeout(self.timeout):
+                return await self.open_request(method, params, headers)
+        except TimeoutError:
+            raise NoReply(f"no reply to {method} within {self.timeout:g} s") from None
+
+    async def open_request(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Message:
+        """A request with no deadline."""
+        request_id = next(self._ids)
+        pending = self._pending[request_id] = asyncio.get_running_loop().create_future()
+        try:
+            self.send({"id": request_id, "method": method, "params": params}, headers)
+            reply = await pending
+        except asyncio.CancelledError:
+            self.transport.abandon(request_id)
+            raise
+        finally:
+            del self._pending[request_id]
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def send(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
+        try:
+            self.transport.send({"jsonrpc": "2.0", **message}, headers)
+        except TransportError as error:
+            raise NoReply(str(error)) from None
+
+    async def wait_until(self, condition: Callable[[], bool], seconds: float) -> None:
+        """Returns once a notification has made the condition true, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    self._arrival.clear()
+                    await self._arrival.wait()
+
+    def received(self, message: Message, origin: RequestId | None) -> None:
+        self._heard = True
+        if too_deep(message):
+            self._fail_all(NoReply(f"a message is nested more than {MAX_DEPTH} levels deep"))
+        elif "method" not in message:
+            self._settle(origin if message.get("id") is None else message["id"], message)
+        elif "id" in message:
+            with suppress(NoReply):
+                self.on_request(message)
+        else:
+            self.notifications.append(message)
+            self._arrival.set()
+
+    def failed(self, request_id: RequestId, error: TransportError) -> None:
+        if not isinstance(error, Refused):
+            self._settle(request_id, NoReply(str(error)) if self._heard else Unavailable(str(error)))
+        elif error.status in (401, 403):
+            self._settle(request_id, Unavailable(f"{error}. Pass its credentials with --header."))
+        elif error.body and "error" in error.body:
+            self.received(error.body | {"id": request_id}, request_id)
+        else:
+            self._settle(request_id, NoReply(str(error)))
+
+    def closed(self, error: TransportError) -> None:
+        self._fail_all(NoReply(str(error)))
+
+    def _fail_all(self, error: NoReply) -> None:
+        for request_id in self._pending:
+            self._settle(request_id, error)
+
+    def _settle(self, request_id: object, reply: Message | Exception) -> None:
+        pending = self._pending.get(request_id) if isinstance(request_id, int) else None
+        if pending and not pending.done():
+            pending.set_result(reply)
+
+
+@asynccontextmanager
+async def connected(endpoint: Endpoint, timeout: float) -> AsyncIterator[Connection]:
+    """A new process, or a new session."""
+    connection = Connection(timeout)
+    try:
+        connection.transport = await endpoint.connect(connection)
+    except TransportError as error:
+        raise Unavailable(str(error)) from None
+    try:
+        yield connection
+    finally:
+        await connection.transport.close()

@@ -1,0 +1,44 @@
+"""Reading JSON from a server that may have sent anything."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+MAX_DEPTH = 100
+
+
+def object_at(value: Any, *keys: str) -> Json:
+    """The object at a path, or an empty one if something else is there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def too_deep(value: Any) -> bool:
+    """Whether walking the value by recursion could overflow the stack."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        containers = (item for item in level if isinstance(item, dict | list))
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+        if not level:
+            return False
+    return True
+
+
+def subschemas(schema: Json) -> Iterator[Json]:
+    """A JSON Schema and every schema within it, but no default, example or property name that resembles one."""
+    yield schema
+    for keyword, value in schema.items():
+        if keyword in ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"):
+            children = objects_in(list(object_at(value).values()))
+        elif keyword in ("default", "const", "enum", "examples"):
+            children = []
+        else:
+            children = objects_in(value if isinstance(value, list) else [value])
+        for child in children:
+            yield from subschemas(child)
