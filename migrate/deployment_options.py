@@ -25,33 +25,38 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = f"{OWN_VARIABLES}TOKEN"
 
 
-def _option(flag: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+class _OnePerLine(click.types.StringParamType):
+    envvar_list_splitter = "\n"
+
+
+def option(flag: str, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     variable = OWN_VARIABLES + flag.removeprefix("--").replace("-", "_").upper()
+    # In a variable, repeated values are separated by spaces, or by newlines where a value may hold a space.
+    if flag in ("--header", "--env", "--root"):
+        settings["type"] = _OnePerLine()
     return click.option(flag, envvar=variable, **settings)
 
 
 _OPTIONS = [
-    _option("--jwt-issuer", metavar="URL", help="Require JWT bearer tokens from this issuer."),
-    _option("--jwks", metavar="URL|FILE", help="The issuer's public keys."),
-    _option("--resource", metavar="URL", help="The endpoint's public URL, which tokens must be issued for."),
-    _option("--jwt-audience", metavar="TEXT", help="The audience of tokens.  [default: --resource]"),
-    _option("--scope", metavar="NAME", multiple=True, help="A scope that tokens must hold. May be repeated."),
-    _option("--identity-header", metavar="NAME", help="A header in which a trusted gateway names the caller."),
-    _option("--forward-header", metavar="NAME", multiple=True, help="A credential to pass to --url. May be repeated."),
-    _option("--allow-anonymous", is_flag=True, help=f"Listen beyond loopback with no identity or {TOKEN_VARIABLE}."),
-    _option("--redis", metavar="URL", help="Run as one of several replicas, which find each other here."),
-    _option("--advertise", metavar="URL", help="Where other replicas reach this one.  [default: the bound address]"),
-    _option("--replica-group", metavar="NAME", help="Shared by replicas.  [default: a digest of COMMAND or --url]"),
-    _option(
+    option("--jwt-issuer", metavar="URL", help="Require JWT bearer tokens from this issuer."),
+    option("--jwks", metavar="URL|FILE", help="The issuer's public keys."),
+    option("--resource", metavar="URL", help="The endpoint's public URL, which tokens must be issued for."),
+    option("--jwt-audience", metavar="TEXT", help="The audience of tokens.  [default: --resource]"),
+    option("--scope", metavar="NAME", multiple=True, help="A scope that tokens must hold. May be repeated."),
+    option("--identity-header", metavar="NAME", help="A header in which a trusted gateway names the caller."),
+    option("--forward-header", metavar="NAME", multiple=True, help="A credential to pass to --url. May be repeated."),
+    option("--allow-anonymous", is_flag=True, help=f"Listen beyond loopback with no identity or {TOKEN_VARIABLE}."),
+    option("--redis", metavar="URL", help="Run as one of several replicas, which find each other here."),
+    option("--advertise", metavar="URL", help="Where other replicas reach this one.  [default: the bound address]"),
+    option("--replica-group", metavar="NAME", help="Shared by replicas.  [default: a digest of COMMAND or --url]"),
+    option(
         "--log-level",
         type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
         default="info",
         show_default=True,
         help="Of the shim's own log on stderr; debug adds a line for each request.",
     ),
-    _option(
-        "--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="Of that log."
-    ),
+    option("--log-format", type=click.Choice(["text", "json"]), default="text", show_default=True, help="Of that log."),
 ]
 
 
@@ -84,7 +89,7 @@ class DeploymentFlags:
                 if identity.guards or self.redis:
                     raise Failure("identity and replicas are for the HTTP front: add --port")
                 return Deployment(endpoint)
-            if not (identity.guards or self.allow_anonymous or _is_loopback(host)):
+            if not (identity.guards or self.allow_anonymous or is_loopback(host)):
                 raise Failure(
                     f"anyone who can reach {host or 'this machine'} could call the server: set {TOKEN_VARIABLE}, "
                     "--jwt-issuer, --identity-header or --forward-header, or accept that with --allow-anonymous"
@@ -130,10 +135,10 @@ def deployment_options(command: Callable[..., None]) -> Callable[..., None]:
         flags = DeploymentFlags(**{flag.name: values.pop(flag.name) for flag in fields(DeploymentFlags)})
         command(deployment_flags=flags, **values)
 
-    return functools.reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), gather)
+    return functools.reduce(lambda decorated, add: add(decorated), reversed(_OPTIONS), gather)
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import click
 
-from migrate.failure import Failure
+from migrate.parameters import parse_header
 from migrate.terminal import printable, show
 from shims.upstream import Command, Endpoint, Url
 
@@ -57,14 +57,7 @@ def server_at(target: str | Sequence[str], headers: Sequence[str], *, verbose: b
     """`target` is a URL, or the words of a command."""
     with ExitStack() as stack:
         if isinstance(target, str):
-            yield Server(Url(target, dict(map(_header, headers))))
+            yield Server(Url(target, dict(map(parse_header, headers))))
         else:
             output = None if verbose else stack.enter_context(tempfile.TemporaryFile("a+", errors="backslashreplace"))
             yield Server(Command(target, stderr=output))
-
-
-def _header(text: str) -> tuple[str, str]:
-    name, colon, value = text.partition(":")
-    if not colon or len(name.split()) != 1:
-        raise Failure("--header should read 'NAME: VALUE'")
-    return name.strip(), value.strip()

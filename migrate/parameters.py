@@ -21,3 +21,10 @@ def split_command(text: str, option: str) -> list[str]:
     if not words:
         raise Failure(f"{option} is empty")
     return words
+
+
+def parse_header(text: str) -> tuple[str, str]:
+    name, colon, value = text.partition(":")
+    if not colon or len(name.split()) != 1:
+        raise Failure("--header should read 'NAME: VALUE'")
+    return name.strip(), value.strip()

@@ -16,6 +16,7 @@ class Deployment:
     def __init__(self, upstream: Endpoint, identity: Identity | None = None, replica: "Replica | None" = None) -> None:
         self._gate = Gate(identity, upstream) if identity and identity.guards else None
         self._replica = replica
+        self.forwards_credentials = bool(identity and identity.forward_headers)
         self._metrics = Metrics()
         self.observe = self._metrics.observe
         self.id_prefix = replica.id_prefix if replica else ""

@@ -60,7 +60,11 @@ async def _subscriptions(client: ModernClient) -> str | None:
     if not any(feature.get("listChanged") or feature.get("subscribe") for feature in features):
         return None
     await client.subscribe([])
-    return None if client.acknowledged() else "the server offers notifications but does not acknowledge subscriptions/listen"
+    return (
+        None
+        if client.acknowledged()
+        else "the server offers notifications but does not acknowledge subscriptions/listen"
+    )
 
 
 async def _headers(client: ModernClient) -> str | None:
@@ -89,7 +93,8 @@ def _schema_faults(schema: Json) -> Iterator[str]:
     usable = {
         str(parameter["x-mcp-header"]).lower()
         for _, parameter in header_parameters(schema)
-        if HTTP_TOKEN.fullmatch(str(parameter["x-mcp-header"])) and parameter.get("type") not in ("number", "array", "object")
+        if HTTP_TOKEN.fullmatch(str(parameter["x-mcp-header"]))
+        and parameter.get("type") not in ("number", "array", "object")
     }
     if len(usable) < sum("x-mcp-header" in part for part in subschemas(schema)):
         yield "has an x-mcp-header that is not valid, so HTTP clients will drop the tool"
@@ -106,6 +111,8 @@ def era_faults(
             )
             if missing := sorted(in_old - in_new):
                 yield Fault("eras", f"{listing.method} gives only Legacy clients {', '.join(missing)}")
-    needs_task = any(object_at(tool, "execution").get("taskSupport") == "required" for tool in old_lists.get("tools", []))
+    needs_task = any(
+        object_at(tool, "execution").get("taskSupport") == "required" for tool in old_lists.get("tools", [])
+    )
     if needs_task and new_lists and TASKS not in object_at(new.capabilities, "extensions"):
         yield Fault("eras", f"a tool requires a Legacy task, but the server lacks the {TASKS} extension")

@@ -31,7 +31,10 @@ def as_text(probe: Probe, *, over_http: bool) -> str:
     lines = [f"{printable(name) or 'The server'} is {style(era, fg=colour, bold=True)}: {meaning}.", ""]
     lines += [f"  {label:14}{printable(value)}" for label, value in rows.items() if value]
     if probe.faults:
-        lines += ["", *(f"{style(f'fault[{f.check}]', fg='red', bold=True)} {printable(f.message)}" for f in probe.faults)]
+        lines += [
+            "",
+            *(f"{style(f'fault[{f.check}]', fg='red', bold=True)} {printable(f.message)}" for f in probe.faults),
+        ]
     return "\n".join([*lines, "", f"Next: {next_step(probe, over_http=over_http)}"])
 
 

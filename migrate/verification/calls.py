@@ -71,7 +71,9 @@ class Call(Masking):
         return "tools/call", {"name": self.tool, "arguments": self.arguments}
 
     def __str__(self) -> str:
-        return next(f"{kind} {name}" for kind in ("tool", "prompt", "resource") if (name := getattr(self, kind)) is not None)
+        return next(
+            f"{kind} {name}" for kind in ("tool", "prompt", "resource") if (name := getattr(self, kind)) is not None
+        )
 
 
 class Calls(Masking):

@@ -120,7 +120,9 @@ async def _observe(client: Client, call: Call, observation: Observation, expecte
 
     observation.replies = await asyncio.gather(
         *(
-            client.call(method, params | {"_meta": {"progressToken": token}}, log_level=call.log_level, as_task=call.task)
+            client.call(
+                method, params | {"_meta": {"progressToken": token}}, log_level=call.log_level, as_task=call.task
+            )
             for token in range(1, call.times + 1)
         )
     )

@@ -48,11 +48,17 @@ def _call(kind: str, entry: Json, key: str) -> Json:
 def _tool_call(tool: Json) -> Json:
     arguments = _example(inlined(object_at(tool, "inputSchema")) | {"type": "object"})
     call = _call("tool", tool, "name") | {"arguments": object_at(arguments)}
-    return call | {"task": True} if object_at(tool, "execution").get("taskSupport") in ("optional", "required") else call
+    return (
+        call | {"task": True} if object_at(tool, "execution").get("taskSupport") in ("optional", "required") else call
+    )
 
 
 def _prompt_arguments(prompt: Json) -> Json:
-    return {str(argument.get("name")): "text" for argument in objects_in(prompt.get("arguments")) if argument.get("required")}
+    return {
+        str(argument.get("name")): "text"
+        for argument in objects_in(prompt.get("arguments"))
+        if argument.get("required")
+    }
 
 
 def _example(schema: Json) -> Any:

@@ -1,0 +1,241 @@
+"""The life of one call, across all the requests of its `requestState` chain.
+
+A turn is one Modern request. It ends when the server responds, or when there are questions to show. In between, the
+call stays open upstream, which is why its effects happen once.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from shims.calls.inquiry import Inquiry
+from shims.protocol import capabilities, errors, names, results
+from shims.protocol.errors import ProtocolError
+from shims.protocol.jsonrpc import member, notification
+from shims.protocol.request import Request
+from shims.sessions.link import Reply
+from shims.sessions.routing import Question
+from shims.sessions.session import Session
+from shims.upstream import Message, TransportError
+
+_GATHER_SECONDS = 0.025
+_MAX_HELD_LOGS = 100
+
+
+class State(Enum):
+    NEW = auto()
+    ATTENDED = auto()
+    """A request is waiting for it."""
+    SUSPENDED = auto()
+    """`input_required` has gone out, and the retry has not come."""
+    OVER = auto()
+
+
+_TRANSITIONS = {
+    State.NEW: (State.ATTENDED, State.OVER),
+    State.ATTENDED: (State.SUSPENDED, State.OVER),
+    State.SUSPENDED: (State.ATTENDED, State.OVER),
+    State.OVER: (),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class InputRequired:
+    requests: Message
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    result: Message
+    result_type: str = "complete"
+
+
+Outcome = Done | ProtocolError | TransportError
+
+
+class Call(Inquiry):
+    def __init__(
+        self,
+        session: Session,
+        request: Request,
+        params: Message,
+        *,
+        timeout: float,
+        conclude: Callable[[Message], Done] = Done,
+        on_over: Callable[[], None],
+    ) -> None:
+        """`conclude` gets the server's result the moment it arrives, before any later message is looked at."""
+        super().__init__(session)
+        self.state = State.NEW
+        self._request = request
+        self._params = params
+        self._timeout = timeout
+        self._conclude = conclude
+        self._on_over = on_over
+        self._upstream_id: int | None = None
+        self._outcome: Outcome | None = None
+        self._wake: asyncio.Future[None] | None = None
+        self._early_answers = dict(member(request.params, "inputResponses"))
+        self._held_logs: deque[Message] | None = None
+        self._after_url_error: Message | None = None
+
+    @property
+    def is_attended(self) -> bool:
+        return self.state is State.ATTENDED
+
+    async def take_turn(self, request: Request) -> InputRequired | Done:
+        """Raises `ProtocolError` or `TransportError` if that is how the call ends. Cancelling it cancels the call."""
+        retry = self.state is not State.NEW
+        if self.state is not State.OVER:
+            self._move(State.ATTENDED)
+            self._request = request
+            timer = asyncio.get_running_loop().call_later(
+                self._timeout, self.abandon, "it took too long (--call-timeout)"
+            )
+            if request.log_level is not None:
+                self.session.log_levels[request.log_level] += 1
+            try:
+                await self._run(request, retry)
+            except BaseException:
+                self.abandon("the client cancelled it")
+                raise
+            finally:
+                timer.cancel()
+                if request.log_level is not None:
+                    self.session.log_levels[request.log_level] -= 1
+        if self.state is not State.OVER:
+            if self.questions:
+                self._move(State.SUSPENDED)
+                self._early_answers.clear()
+                return InputRequired(self.show())
+            self._move(State.OVER)
+        if isinstance(self._outcome, Done):
+            return self._outcome
+        assert self._outcome
+        raise self._outcome
+
+    def abandon(self, reason: str) -> None:
+        """The cancellation goes first, so that a server which honours it never sees the answers."""
+        if self.state is State.OVER:
+            return
+        if self._upstream_id is not None:
+            self.session.link.cancel(self._upstream_id, reason)
+            self.session.router.carriers.pop(self._upstream_id, None)
+            self.session.tainted = True
+        self.abandon_questions()
+        self._outcome = self._outcome or ProtocolError(errors.INTERNAL_ERROR, f"The call was cancelled: {reason}.")
+        self._move(State.OVER)
+        self.session.router.reconsider()
+        self._rouse()
+
+    def offer(self, question: Question) -> None:
+        key = self.add(question)
+        if self._early_answers and key in self._early_answers:
+            question.shown = True
+            self.answer({key: self._early_answers.pop(key)})
+            question.shown = False
+        if self.is_attended and len(self.questions) == 1:
+            asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._rouse)
+
+    def log(self, message: Message) -> bool:
+        if self.state is State.SUSPENDED:
+            self._held_logs = self._held_logs or deque(maxlen=_MAX_HELD_LOGS)
+            self._held_logs.append(message)
+            return True
+        level, threshold = member(message, "params").get("level"), self._request.log_level
+        if threshold is None or level not in names.LOG_LEVELS[threshold:]:
+            return False
+        self._request.notify(message)
+        return True
+
+    def progress(self, message: Message) -> None:
+        if self.is_attended and (token := self._request.meta.get("progressToken")) is not None:
+            self._request.notify(notification(message["method"], {**message["params"], "progressToken": token}))
+
+    async def _run(self, request: Request, retry: bool) -> None:
+        session = self.session
+        if request.log_level is not None:
+            await session.apply_log_level()
+        if retry:
+            while self._held_logs:
+                self.log(self._held_logs.popleft())
+            self._take_answers(member(request.params, "inputResponses"))
+        elif session.roots.wanted:
+            self.offer(Question(None, names.LIST_ROOTS, {}))
+        while not self.questions and not self._outcome:
+            if self._upstream_id is None:
+                await session.roots.settle()
+                if self.state is State.OVER:
+                    break
+                self._send()
+            if not self._outcome:
+                self._wake = asyncio.get_running_loop().create_future()
+                await self._wake
+
+    def _take_answers(self, answers: Message) -> None:
+        declined = any(member(answers, key).get("action") in ("decline", "cancel") for key in self.questions)
+        self.answer(answers)
+        if self._after_url_error and declined:
+            self.questions.clear()
+            self._outcome = ProtocolError(errors.INTERNAL_ERROR, str(self._after_url_error.get("message")))
+
+    def _send(self) -> None:
+        link, params = self.session.link, self._params
+        upstream_id = link.next_id()
+        if "progressToken" in self._request.meta:
+            params = {**params, "_meta": {**params.get("_meta", {}), "progressToken": upstream_id}}
+        self._after_url_error = None
+        try:
+            link.request(upstream_id, self._request.method, params, self._replied)
+        except TransportError as error:
+            self._outcome = error
+        else:
+            self._upstream_id = upstream_id
+            self.session.router.carriers[upstream_id] = self
+
+    def _replied(self, reply: Reply) -> None:
+        router = self.session.router
+        router.carriers.pop(self._upstream_id or 0, None)
+        self._upstream_id = None
+        # A question that has been shown may be another call's, so the result waits for the retry that answers it.
+        unshown = [self.questions.pop(key) for key, question in list(self.questions.items()) if not question.shown]
+        if isinstance(reply, TransportError):
+            self._outcome = reply
+            self.session.tainted = True
+        elif lacking := self.lacking_for(reply):
+            self._outcome = errors.missing_capability(lacking)
+        elif "error" not in reply:
+            self._outcome = self._conclude(member(reply, "result"))
+        elif not self._ask_to_visit(error := member(reply, "error")):
+            self._outcome = self._outcome or results.modern_error(error, self._request.method, self._params)
+        for question in unshown:
+            router.ask(question)
+        router.reconsider()
+        if self.session.link.error and self.state is State.SUSPENDED:
+            self.abandon(str(reply))
+        self._rouse()
+
+    def _ask_to_visit(self, error: Message) -> bool:
+        """Error -32042 ends the upstream call and invites another, once the user has been to some pages."""
+        pages = member(error, "data").get("elicitations")
+        if error.get("code") != errors.URL_ELICITATION_REQUIRED or type(pages) is not list or not pages:
+            return False
+        if lacking := capabilities.lacking(names.ELICIT, {"mode": "url"}, self.session.declared):
+            self._outcome = errors.missing_capability(lacking)
+            return False
+        self._after_url_error = error
+        for page in pages:
+            self.add(Question(None, names.ELICIT, {**member(page), "mode": "url"}))
+        return True
+
+    def _rouse(self) -> None:
+        if self._wake and not self._wake.done():
+            self._wake.set_result(None)
+
+    def _move(self, state: State) -> None:
+        assert state in _TRANSITIONS[self.state], f"{self.state} to {state}"
+        self.state = state
+        if state is State.OVER:
+            self._on_over()

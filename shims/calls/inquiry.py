@@ -1,0 +1,62 @@
+"""What a call and a task have in common: open questions, under keys that are never used twice."""
+
+import msgspec
+
+from shims.protocol import questions, results
+from shims.protocol.errors import malformed
+from shims.sessions.routing import Question
+from shims.sessions.session import Session
+from shims.upstream import Message
+
+
+class Inquiry:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.questions: dict[str, Question] = {}
+        self.used_keys: set[str] = set()
+        self._refusal: tuple[Message, str, bool] | None = None
+
+    def add(self, question: Question) -> str:
+        key = questions.name_key(question.method, question.params, self.used_keys)
+        self.used_keys.add(key)
+        self.questions[key] = question
+        return key
+
+    def show(self) -> Message:
+        for question in self.questions.values():
+            question.shown = True
+        return {key: questions.input_request(asked.method, asked.params) for key, asked in self.questions.items()}
+
+    def check(self, answers: Message) -> None:
+        for key, question in self.questions.items():
+            if question.shown and key in answers and not questions.fits(question.method, answers[key]):
+                raise malformed(f"inputResponses.{key} is not a result of {question.method}")
+
+    def answer(self, answers: Message) -> None:
+        """Keys are easy to guess, and an answer to a question that nobody has seen is no answer."""
+        for key, question in list(self.questions.items()):
+            if question.shown and questions.fits(question.method, answers.get(key)):
+                del self.questions[key]
+                self.session.router.answer(question, answers[key])
+
+    def withdraw(self, key: str) -> None:
+        del self.questions[key]
+
+    def abandon_questions(self) -> None:
+        while self.questions:
+            self.session.router.abandon(self.questions.popitem()[1])
+
+    def refused(self, lacking: Message, refusal: str, *, surely: bool) -> None:
+        earlier = self._refusal[0] if self._refusal else {}
+        self._refusal = earlier | lacking, refusal, surely
+
+    def lacking_for(self, response: Message) -> Message | None:
+        """The capability whose lack made this fail.
+
+        A server that went on without an answer has done its work, so its result stands: -32021 would invite the
+        client to run it again.
+        """
+        if not self._refusal or not results.has_failed(response):
+            return None
+        lacking, refusal, surely = self._refusal
+        return lacking if surely or refusal.encode() in msgspec.json.encode(response) else None

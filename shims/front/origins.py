@@ -1,0 +1,55 @@
+"""ASGI middleware for what browsers make possible: DNS rebinding, and calls from other sites' pages."""
+
+import re
+from functools import partial
+
+from shims.asgi import App, Event, Receive, Scope, Send, respond, route_path
+from shims.front.reply import respond_error
+from shims.protocol.errors import INVALID_REQUEST, ProtocolError
+from shims.settings import Settings
+
+_PORT = re.compile(rb":\d*$")
+_LOOPBACK_ORIGIN = re.compile(rb"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+_EXPOSED = (b"access-control-expose-headers", b"mcp-session-id, mcp-protocol-version, www-authenticate, retry-after")
+
+
+class OriginGuard:
+    """It stands outside identity: a preflight carries no credentials, and a page must be able to read a 401."""
+
+    def __init__(self, app: App, settings: Settings) -> None:
+        self._app = app
+        self._hosts = {_PORT.sub(b"", host.lower().encode()) for host in settings.allow_hosts}
+        self._origins = {origin.lower().rstrip("/").encode() for origin in settings.allow_origins}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        host, origin = _PORT.sub(b"", headers.get(b"host", b"").lower()), headers.get(b"origin")
+        if host not in self._hosts and b"*" not in self._hosts and route_path(scope) != "/healthz":
+            return await _forbid(send, "Host", "--allow-host")
+        if origin is None:
+            return await self._app(scope, receive, send)
+        if origin.lower() not in self._origins and b"*" not in self._origins:
+            if _LOOPBACK_ORIGIN.fullmatch(origin.lower()):
+                return await self._app(scope, receive, send)
+            return await _forbid(send, "Origin", "--allow-origin")
+        send = partial(_send_to_page, send, origin)
+        if scope["method"] != "OPTIONS":
+            return await self._app(scope, receive, send)
+        # The names of `Mcp-Param-*` headers come from tools, so no fixed list could hold them.
+        allowed = [
+            (b"access-control-allow-methods", b"GET, POST, DELETE"),
+            (b"access-control-allow-headers", headers.get(b"access-control-request-headers", b"")),
+            (b"access-control-max-age", b"600"),
+        ]
+        return await respond(send, 200, b"", allowed)
+
+
+async def _send_to_page(send: Send, origin: bytes, event: Event) -> None:
+    if event["type"] == "http.response.start":
+        added = [(b"access-control-allow-origin", origin), (b"vary", b"origin"), _EXPOSED]
+        event = {**event, "headers": [*event.get("headers", ()), *added]}
+    await send(event)
+
+
+async def _forbid(send: Send, header: str, flag: str) -> None:
+    await respond_error(send, ProtocolError(INVALID_REQUEST, f"This {header} is not allowed (see {flag})", status=403))

@@ -1,0 +1,133 @@
+"""The response to one HTTP request: plain JSON if the first message is the last, and otherwise an event stream."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+
+from shims.asgi import Headers, Receive, Send, respond_json
+from shims.protocol.errors import ProtocolError
+from shims.upstream import Message, RequestId
+from shims.upstream.transport import encode
+
+logger = logging.getLogger(__name__)
+
+KEEP_ALIVE_SECONDS = 15
+_WATCH_AFTER_SECONDS = 0.02
+_STALLED_SECONDS = 30
+_STREAM_HEADERS = [
+    (b"content-type", b"text/event-stream"),
+    (b"cache-control", b"no-cache, no-transform"),
+    (b"x-accel-buffering", b"no"),
+]
+
+
+async def respond_error(send: Send, error: ProtocolError, request_id: RequestId | None = None) -> None:
+    headers = [(b"retry-after", b"1")] if error.status == 503 else []
+    if error.challenge:
+        headers.append((b"www-authenticate", error.challenge.encode("latin-1", "replace")))
+    await respond_json(send, error.status, error.response(request_id), headers)
+
+
+class Reply:
+    """The status line waits for the first message, because some errors have a status of their own.
+
+    Most calls end within a moment, so the tasks that watch the connection and write the stream start only on demand.
+    """
+
+    def __init__(self, receive: Receive, send: Send, max_buffer_bytes: int, hung_up: Callable[[], object]) -> None:
+        self.headers: Headers = ()
+        self.is_gone = False
+        self._receive = receive
+        self._send = send
+        self._max_buffer_bytes = max_buffer_bytes
+        self._hung_up = hung_up
+        self._events: deque[bytes] = deque()
+        self._buffered = 0
+        self._ended = False
+        self._writer: asyncio.Task[None] | None = None
+        self._watcher: asyncio.Task[None] | None = None
+        self._timer = asyncio.get_running_loop().call_later(_WATCH_AFTER_SECONDS, self._start_watching)
+
+    def push(self, message: Message) -> None:
+        if self._buffered > self._max_buffer_bytes and not self.is_gone:
+            logger.warning("a client is not reading, so its stream is closed (--max-buffer-bytes)")
+            self._give_up()
+        self._write(b"event: message\ndata: %s\n\n" % encode(message))
+
+    def open(self) -> None:
+        self._write(b":\n\n")
+
+    async def finish(self, request_id: RequestId | None, outcome: Message | ProtocolError | None) -> None:
+        """`outcome` is the last message, or None if there is none."""
+        self.stop_watching()
+        if self.is_gone:
+            return
+        if not self._writer and isinstance(outcome, ProtocolError):
+            await respond_error(self._send, outcome, request_id)
+        elif not self._writer and outcome:
+            await respond_json(self._send, 200, outcome, self.headers)
+        else:
+            self._ended = True
+            message = outcome.response(request_id) if isinstance(outcome, ProtocolError) else outcome
+            self._write(b"event: message\ndata: %s\n\n" % encode(message) if message else b"")
+            await self._wait_until_written()
+
+    def stop_watching(self) -> None:
+        self._timer.cancel()
+        if self._watcher:
+            self._watcher.cancel()
+
+    def close(self) -> None:
+        self.is_gone = True
+        self.stop_watching()
+        if self._writer:
+            self._writer.cancel()
+
+    def _write(self, event: bytes) -> None:
+        if self.is_gone:
+            return
+        self._events.append(event)
+        self._buffered += len(event)
+        if not self._writer:
+            self._more = asyncio.Event()
+            self._writer = asyncio.create_task(self._stream())
+        self._more.set()
+
+    async def _stream(self) -> None:
+        await self._send({"type": "http.response.start", "status": 200, "headers": [*_STREAM_HEADERS, *self.headers]})
+        while self._events or not self._ended:
+            if self._events:
+                event = self._events.popleft()
+                await self._send({"type": "http.response.body", "body": event, "more_body": True})
+                self._buffered -= len(event)
+            else:
+                self._more.clear()
+                await self._more.wait()
+        await self._send({"type": "http.response.body"})
+
+    async def _wait_until_written(self) -> None:
+        assert self._writer
+        before = None
+        while not self._writer.done() and before != self._buffered:
+            before = self._buffered
+            await asyncio.wait([self._writer], timeout=_STALLED_SECONDS)
+
+    def _start_watching(self) -> None:
+        self._watcher = asyncio.create_task(self._watch())
+        self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
+
+    def _keep_alive(self) -> None:
+        if not self._events:
+            self.open()
+        self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
+
+    async def _watch(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        self._give_up()
+
+    def _give_up(self) -> None:
+        self.close()
+        self._events.clear()
+        self._hung_up()

@@ -1,0 +1,89 @@
+"""The bound on sessions, which Modern callers and Legacy clients share."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Protocol
+
+from shims.protocol.errors import ProtocolError, at_limit
+from shims.settings import Limits
+
+
+class Occupant(Protocol):
+    @property
+    def owner(self) -> str | None: ...
+
+    @property
+    def idle_since(self) -> float | None:
+        """None while anything depends on the session: a request, a suspended call, a live task, a subscription."""
+
+    @property
+    def is_surplus(self) -> bool:
+        """Nobody counts on its state, so it is the first to go."""
+
+    def close(self) -> None:
+        """Must call `Seats.leave`."""
+
+
+class Seats:
+    def __init__(self, limits: Limits, *, one_caller: bool) -> None:
+        self.occupants: set[Occupant] = set()
+        self._limits = limits
+        self._per_caller = limits.max_sessions if one_caller else limits.max_sessions_per_caller
+        self._waiters: list[asyncio.Future[None]] = []
+
+    def make_room(self, owner: str | None) -> ProtocolError | None:
+        """Evict an idle session if that is what it takes. Returns the refusal if there is no room."""
+        own = [occupant for occupant in self.occupants if owner and occupant.owner == owner]
+        if len(own) >= self._per_caller and not self._evict(own):
+            return at_limit(f"{self._per_caller} sessions for one caller", "--max-sessions-per-caller")
+        if len(self.occupants) >= self._limits.max_sessions and not self._evict(list(self.occupants)):
+            return at_limit(f"{self._limits.max_sessions} sessions", "--max-sessions")
+        return None
+
+    async def take(self, occupant: Occupant) -> None:
+        deadline = time.monotonic() + self._limits.queue_timeout
+        while refusal := self.make_room(occupant.owner):
+            if time.monotonic() >= deadline:
+                raise refusal
+            await self.change(deadline)
+        self.occupants.add(occupant)
+
+    def leave(self, occupant: Occupant) -> None:
+        self.occupants.discard(occupant)
+        self.announce_change()
+
+    def announce_change(self) -> None:
+        while self._waiters:
+            _wake(self._waiters.pop(0))
+
+    async def change(self, deadline: float) -> None:
+        """Wait until a session is freed, ready or gone, or until the deadline."""
+        loop = asyncio.get_running_loop()
+        self._waiters.append(waiter := loop.create_future())
+        timer = loop.call_later(max(deadline - time.monotonic(), 0.001), _wake, waiter)
+        try:
+            await waiter
+        finally:
+            timer.cancel()
+            with suppress(ValueError):
+                self._waiters.remove(waiter)
+
+    async def close_idle_sessions(self) -> None:
+        timeout = self._limits.idle_timeout
+        while True:
+            await asyncio.sleep(min(timeout / 4, 15))
+            for occupant in list(self.occupants):
+                if (since := occupant.idle_since) is not None and time.monotonic() - since > timeout:
+                    occupant.close()
+
+    def _evict(self, candidates: list[Occupant]) -> bool:
+        idle = [occupant for occupant in candidates if occupant.idle_since is not None]
+        if idle:
+            min(idle, key=lambda occupant: (not occupant.is_surplus, occupant.idle_since)).close()
+        return bool(idle)
+
+
+def _wake(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)
