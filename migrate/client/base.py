@@ -76,7 +76,7 @@ class Client(ABC):
 
     @abstractmethod
     async def call(self, method: str, params: Json, *, log_level: str, as_task: bool) -> Json:
-        """Carries a request through its questions and its task, to a `result` or an `error`, with `task` if it had one."""
+        """Carries a request through questions and a task to a `result` or an `error`, with `task` if it had one."""
 
     @abstractmethod
     async def subscribe(self, uris: Sequence[str]) -> None:

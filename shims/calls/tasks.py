@@ -61,7 +61,7 @@ class Tasks:
 
     def view(self, task_id: object, owner: str | None) -> Message | None:
         found = self.find(task_id, owner)
-        return found.view() if isinstance(found, Task) else found and found.view
+        return found.view() if isinstance(found, Task) else found.view if found else None
 
     async def serve(self, request: Request) -> Message:
         if not request.declares_tasks:

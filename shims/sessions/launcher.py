@@ -25,20 +25,22 @@ class Launcher:
         """Resolved if the command exits at once, without ever having answered."""
         self.has_answered = False
         self._keep_spare = keep_spare and isinstance(endpoint, Command)
-        self._spare: _Spare | None = None
+        self._spares: list[_Spare] = []
         self._started = self._last_crash = time.monotonic()
         self._crashes = 0
         self._background: set[asyncio.Task[None]] = set()
 
     async def start(self) -> None:
         """Start the first process, so that a wrong command or URL shows now. Raises `TransportError`."""
-        self._spare = _Spare(self)
-        await self._spare.connecting
+        self._spares.append(_Spare(self, is_first=True))
+        await self._spares[0].connecting
+        if self._keep_spare:
+            self._spares.append(_Spare(self))
 
     async def connect(self, receiver: Receiver) -> Transport:
-        spare, self._spare = self._spare, None
-        if spare and (transport := await spare.hand_to(receiver)):
-            return transport
+        while self._spares:
+            if transport := await self._spares.pop(0).hand_to(receiver):
+                return transport
         if self._crashes > _FREE_CRASHES:
             backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** min(self._crashes - _FREE_CRASHES - 1, 8), _MAX_BACKOFF_SECONDS)
             await asyncio.sleep(self._last_crash + backoff - time.monotonic())
@@ -47,8 +49,8 @@ class Launcher:
     def handshake_done(self) -> None:
         """The next spare waits until now, so that it does not slow the start that somebody is waiting for."""
         self.has_answered = True
-        if self._keep_spare and not self._spare and self._crashes <= _FREE_CRASHES:
-            self._spare = _Spare(self)
+        if self._keep_spare and not self._spares and self._crashes <= _FREE_CRASHES:
+            self._spares.append(_Spare(self))
 
     def call_done(self) -> None:
         self._crashes = 0
@@ -71,9 +73,8 @@ class Launcher:
 
     async def close(self) -> None:
         self._keep_spare = False
-        if spare := self._spare:
-            self._spare = None
-            self.in_background(spare.close())
+        while self._spares:
+            self.in_background(self._spares.pop().close())
         while self._background:
             await asyncio.wait(self._background)
 
@@ -81,8 +82,9 @@ class Launcher:
 class _Spare:
     """A process that has had no message yet, because `initialize` is built from the request that takes it."""
 
-    def __init__(self, launcher: Launcher) -> None:
+    def __init__(self, launcher: Launcher, *, is_first: bool = False) -> None:
         self._launcher = launcher
+        self._is_first = is_first
         self._receiver: Receiver | None = None
         self._early: list[Message] = []
         self._gone = False
@@ -122,5 +124,7 @@ class _Spare:
         self._gone = True
         if self._receiver:
             self._receiver.closed(error)
-        else:
+        elif self._is_first:
             self._launcher.crashed(error)
+        else:
+            logger.warning("a spare process ended: %s. If only one can run, pass --single-client.", error)

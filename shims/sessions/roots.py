@@ -60,6 +60,8 @@ class Roots:
     def unblocking(self) -> Iterator[None]:
         """Around a request that cannot carry a question. If it is slow, the parked request may be the reason."""
 
+        timer: asyncio.TimerHandle
+
         def check() -> None:
             nonlocal timer
             self._answer_parked(self.stand_in)

@@ -1,0 +1,102 @@
+"""Where two recordings differ."""
+
+import difflib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from migrate.client.base import TOOLS, Listing
+from migrate.client.json_values import Json
+from migrate.verification import tolerance
+from migrate.verification.calls import Call, Calls
+from migrate.verification.recording import Observation, Recording
+from migrate.verification.tolerance import Masks, plain
+
+ABSENT = "(absent)"
+
+_NOUNS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource template"}
+
+Pair = tuple[str, Any, Any]
+
+
+@dataclass(frozen=True)
+class Difference:
+    subject: str
+    before: Any
+    after: Any
+
+    def diff(self) -> list[str]:
+        if ABSENT in (self.before, self.after):
+            return (
+                ["- it is offered", "+ it is gone"] if self.after == ABSENT else ["- it is not offered", "+ it is new"]
+            )
+        sides = (_lines(self.before), _lines(self.after))
+        lines = list(difflib.unified_diff(*sides, n=4, lineterm=""))[3:]
+        return ["  ..." if line.startswith("@@") else f"{line[0]} {line[1:]}" for line in lines]
+
+
+def compare(before: Recording, after: Recording, calls: Calls, *, modern: bool) -> list[Difference]:
+    masks = Masks(calls.masks, calls.mask_keys)
+    pairs = [(subject, masks.apply(old), masks.apply(new)) for subject, old, new in _surface(before, after)]
+    for label, call in calls.enabled.items():
+        if label in after.calls:
+            masks = Masks([*calls.masks, *call.masks], [*calls.mask_keys, *call.mask_keys])
+            old, new = (_seen(side.calls[label], call, calls, masks, modern) for side in (before, after))
+            pairs += [(f"{label}: {kind}", old[kind], new[kind]) for kind in old]
+    if calls.enabled and not after.failure:
+        pairs.append(("asks for roots", before.asked_for_roots, after.asked_for_roots))
+    pairs += [("protocol", [], after.breaches), ("stays up", "yes", after.failure or "yes")]
+    return [Difference(*pair) for pair in pairs if _lines(pair[1]) != _lines(pair[2])]
+
+
+def _surface(before: Recording, after: Recording) -> Iterator[Pair]:
+    if before.identity is not None and after.identity is not None:
+        tools = after.lists.get(TOOLS)
+        yield "identity", *tolerance.identities(before.identity, after.identity, tools if type(tools) is list else [])
+    for listing, new in after.lists.items():
+        old = before.lists[listing]
+        if isinstance(old, str) or isinstance(new, str):
+            yield listing.method, plain(old), plain(new)
+        else:
+            old_entries, new_entries = _by_name(old, listing), _by_name(new, listing)
+            for name in old_entries | new_entries:
+                yield f"{_NOUNS[listing.field]} {name}", old_entries.get(name, ABSENT), new_entries.get(name, ABSENT)
+
+
+def _by_name(entries: list[Json], listing: Listing) -> Json:
+    return {str(entry.get(listing.key)): plain(entry) for entry in entries}
+
+
+def _seen(observation: Observation, call: Call, calls: Calls, masks: Masks, modern: bool) -> Json:
+    seen = {
+        "result": [tolerance.reply(reply, call.request[0], modern=modern) for reply in observation.replies],
+        "questions": plain(observation.questions),
+        "logs": plain(observation.logs),
+        "progress": plain(observation.progress),
+        "notifications": [
+            plain(note) for note in observation.notifications if not modern or _reaches_modern(note, calls)
+        ],
+    }
+    seen = {kind: masks.apply(items) for kind, items in seen.items()}
+    # Calls that run at the same time finish in any order.
+    return {kind: sorted(items, key=_lines) for kind, items in seen.items()} if call.times > 1 else seen
+
+
+def _reaches_modern(notification: Json, calls: Calls) -> bool:
+    if notification["method"] == "notifications/resources/updated":
+        return str(notification.get("uri")).startswith(tuple(calls.subscribe))
+    return bool(notification["method"] != "notifications/elicitation/complete")
+
+
+def _lines(value: Any) -> list[str]:
+    return json.dumps(_whole_numbers(value), indent=2, sort_keys=True, ensure_ascii=False).split("\n")
+
+
+def _whole_numbers(value: Any) -> Any:
+    """JSON has one kind of number, so 1.0 is 1."""
+    if isinstance(value, dict):
+        return {key: _whole_numbers(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

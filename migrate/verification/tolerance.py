@@ -1,0 +1,104 @@
+"""The differences that do not count. MIGRATION.md lists the same ones, and no others."""
+
+import json
+import re
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from migrate.client.json_values import Json, object_at, objects_in, subschemas, too_deep
+from migrate.verification.schemas import inlined
+
+MASK = "<masked>"
+NOT_FOUND_CODES = (0, -32002, -32602)
+
+_ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId", "execution", "task")
+_SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
+_SCHEMAS = ("inputSchema", "outputSchema", "requestedSchema")
+_USER_DATA = ("structuredContent", "data", "arguments")
+_DEFAULTS = (("isError", False), ("mode", "form"), ("description", ""), ("icons", []), ("arguments", []))
+_PYDANTIC_RELEASE = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
+
+
+def plain(value: Any) -> Any:
+    """A protocol object without its envelope, and with one spelling for what has several. Users' data is kept whole."""
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, member in value.items():
+        if key == "_meta":
+            member = {name: item for name, item in object_at(member).items() if not name.startswith(_SDK_META)} or None
+        elif key in _SCHEMAS:
+            member = _schema(object_at(member)) or None
+        elif key == "content" and member == [{"type": "text", "text": "[]"}]:
+            member = []
+        elif key not in _USER_DATA:
+            member = plain(member)
+        if member is not None and key not in _ENVELOPE and (key, member) not in _DEFAULTS:
+            kept[key] = member
+    return kept
+
+
+def reply(outcome: Json, method: str, *, modern: bool) -> Json:
+    """`modern` is the era of the comparison, for both sides of it."""
+    kept = object_at(plain(outcome))
+    error = object_at(kept, "error")
+    if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
+        data = error.pop("data", None)
+        error["code"] = "not found, or invalid"
+        if rest := {key: value for key, value in data.items() if key != "uri"} if isinstance(data, dict) else data:
+            error["data"] = rest
+    return kept | {"task": True} if modern and outcome.get("task") else kept
+
+
+def identities(before: Json, after: Json, tools: Sequence[Json]) -> tuple[Json, Json]:
+    """A server that names no version reports its SDK's: mcp 1.x its own and 2.x none, and fastmcp always its own."""
+    old, new = str(before.get("version")), str(after.get("version") or "")
+    on_fastmcp = any("fastmcp" in object_at(tool, "_meta") for tool in objects_in(list(tools)))
+    is_sdk_version = (re.fullmatch(r"1\.\d+\.\d+", old) and not new) or (
+        on_fastmcp and re.match(r"[123]\.\d+\.\d+", old) and new.startswith("4.")
+    )
+    return plain(before), plain(after | {"version": old} if is_sdk_version else after)
+
+
+@dataclass(frozen=True)
+class Masks:
+    patterns: Sequence[str] = ()
+    keys: Sequence[str] = ()
+
+    def apply(self, value: Any) -> Any:
+        """Text that holds JSON is compared as JSON, whatever its spacing."""
+        if isinstance(value, list):
+            return [self.apply(item) for item in value]
+        if isinstance(value, dict):
+            return {key: MASK if key in self.keys else self.apply(member) for key, member in value.items()}
+        if isinstance(value, str) and (parsed := _parsed(value)) is not None:
+            return {"JSON text": self.apply(parsed)}
+        text = value if isinstance(value, str) else json.dumps(value)
+        masked = _PYDANTIC_RELEASE.sub("2", text)
+        for pattern in self.patterns:
+            masked = re.sub(pattern, MASK, masked)
+        return value if masked == text else masked
+
+
+def _parsed(text: str) -> Any:
+    try:
+        parsed = json.loads(text, parse_constant=str) if text.lstrip()[:1] in ("{", "[") else None
+    except (ValueError, RecursionError):
+        return None
+    return None if too_deep(parsed) else parsed
+
+
+def _schema(schema: Json) -> Json:
+    schema = deepcopy(inlined(schema))
+    for part in list(subschemas(schema)):
+        if isinstance(part.get("title"), str) and "const" not in part:
+            del part["title"]
+        if isinstance(part.get("required"), list):
+            part["required"] = sorted(map(str, part["required"]))
+        for keyword in [keyword for keyword in ("required", "properties") if part.get(keyword) in ([], {})]:
+            del part[keyword]
+    return schema
