@@ -12,7 +12,7 @@ from migrate.client.connection import NoReply, Unavailable
 from migrate.client.legacy import LegacyClient
 from migrate.client.modern import ModernClient
 from migrate.failure import Failure
-from migrate.files import write_file
+from migrate.files import replacement, write_all
 from migrate.live import Server, live_options, server_at
 from migrate.parameters import FILE, split_command
 from migrate.stored import load_json
@@ -95,6 +95,6 @@ def _write_starter(old: Server, path: Path, timeout: float) -> None:
     except NoReply as error:
         old.show_last_output()
         raise Failure(f"--before: {error}") from None
-    write_file(path, starter_file(calls).encode(errors="backslashreplace"))
+    write_all([replacement(path, starter_file(calls))])
     written = f"Wrote {counted(len(calls), 'call')} to {printable(str(path))}, all disabled."
     show(f'{written} Fill in the arguments, and set "enabled": true on those that are safe to run.')
