@@ -50,7 +50,7 @@ def _era_of_name(name: str) -> Era:
 def _pins(project: "Project", path: Path, distribution: str) -> list[SpecifierSet]:
     home = project.layout.project_of(path)
     pins = []
-    for manifest, data in project.original.items():
+    for manifest, data in project.files.items():
         is_script = manifest.suffix == ".py" and manifest.name != "setup.py"
         declares = b"/// script" in data if is_script else manifest.suffix != ".lock"
         if declares and project.layout.project_of(manifest) == home:

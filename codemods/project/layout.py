@@ -9,14 +9,14 @@ from codemods.surface import is_sdk
 
 SUPPORT_MODULE = "mcp_support"
 SUPPORT_MARK = b"Written by `migrate fix`"
-_DEFINES_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
+DEFINES_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt")
 
 
 class Layout:
     def __init__(self, paths: Collection[Path]) -> None:
         self._paths = set(paths)
         self._folders = {folder for path in paths if path.suffix == ".py" for folder in path.parents}
-        self._projects = {path.parent for path in paths if path.name in _DEFINES_PROJECT}
+        self._projects = {path.parent for path in paths if path.name in DEFINES_PROJECT}
         self._found: dict[tuple[Path, str], Path | None] = {}
 
     def is_package(self, folder: Path) -> bool:

@@ -22,9 +22,8 @@ class Sources(Scopes):
     def __init__(self, files: Mapping[Path, bytes], parsed: dict[Path, Module]) -> None:
         """`parsed` is shared between the passes of a fix, so that a file that has not changed is parsed once."""
         super().__init__()
-        self.original = files
-        self.files = dict(files)
-        """Python files and manifests. Manifest rules see the edits made so far."""
+        self.files = files
+        """Python files and manifests."""
         self.layout = Layout(files)
         self.problems: list[Problem] = []
         self.modules: list[Module] = []

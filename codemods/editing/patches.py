@@ -1,0 +1,83 @@
+"""Replacements of spans of one text, which may nest.
+
+A replacement's text can quote a span of the original. The quotation is filled in last, with the replacements inside
+that span applied, so fixes that know nothing of each other combine in one pass.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from codemods.project.module import Span
+
+_QUOTATION = re.compile(r"\0(\d+):(\d+)\0")  # Python source cannot hold a NUL.
+
+
+class Conflict(Exception):
+    """Two fixes want the same text. The later one waits for the next pass."""
+
+
+def quote(span: Span) -> str:
+    return f"\0{span.start}:{span.end}\0"
+
+
+@dataclass(frozen=True)
+class Patch:
+    span: Span
+    text: str
+    outermost: bool = False
+
+    @property
+    def wraps(self) -> bool:
+        return self.outermost or quote(self.span) in self.text
+
+    def keeps(self, span: Span) -> bool:
+        """Whether a span within this patch's is still there afterwards."""
+        return any(int(start) <= span.start and span.end <= int(end) for start, end in _QUOTATION.findall(self.text))
+
+    def clashes(self, other: "Patch") -> bool:
+        (start, end), (other_start, other_end) = self.span, other.span
+        if start == end or other_start == other_end or end <= other_start or other_end <= start:
+            return False
+        if self.span == other.span:
+            return not (self.wraps or other.wraps)
+        return not (start <= other_start and other_end <= end) and not (other_start <= start and end <= other_end)
+
+
+class Rendering:
+    """The patched text, and what went into it."""
+
+    def __init__(self, source: str, patches: list[Patch]) -> None:
+        def outer_first(patch: Patch) -> tuple[int, bool, int, bool, bool]:
+            start, end = patch.span
+            return start, start != end, -end, not patch.outermost, not patch.wraps
+
+        self._source = source
+        self._patches = sorted(patches, key=outer_first)
+        self.kept: list[Span] = []
+        self.written: list[str] = []
+        self.text = "".join(self._render(Span(0, len(source)), frozenset()))
+
+    def _render(self, span: Span, open_patches: frozenset[Patch]) -> Iterator[str]:
+        position = span.start
+        for patch in self._patches[bisect_left(self._patches, span.start, key=lambda each: each.span.start) :]:
+            start, end = patch.span
+            if start > span.end:
+                break
+            at_edge = start == end and start in span and bool(open_patches)  # An insertion beside a quotation.
+            if start < position or end > span.end or at_edge or patch in open_patches:
+                continue
+            yield self._keep(Span(position, start))
+            parts = _QUOTATION.split(patch.text)
+            self.written += parts[::3]
+            for literal, first, last in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
+                yield literal
+                yield from self._render(Span(int(first), int(last)), open_patches | {patch})
+            yield parts[-1]
+            position = end
+        yield self._keep(Span(position, span.end))
+
+    def _keep(self, span: Span) -> str:
+        self.kept.append(span)
+        return self._source[span.start : span.end]

@@ -1,0 +1,100 @@
+"""Where a project's support module goes, and how each file that needs it can import it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.layout import SUPPORT_MODULE
+from codemods.project.module import Module
+from codemods.project.scopes import import_source
+
+
+def place_support(project: Project, users: list[Module]) -> dict[Module, tuple[Path, str]]:
+    """For each user, the file and the name to import it by. Code that runs together shares one, as it holds state."""
+    layout = project.layout
+    existing = sorted({path.parent for path in project.support})
+    homes = {module: _home(project, module.path) for module in users}
+    product = sorted({home for module, home in homes.items() if not layout.is_test(module.path)})
+    placed: dict[Module, tuple[Path, str]] = {}
+    for candidates in (existing, product, sorted(set(homes.values()))):
+        while waiting := [module for module in users if module not in placed]:
+            reach = {home: [each for each in waiting if _can_import(project, each, home)] for home in candidates}
+            best = max(reach, key=lambda home: (len(reach[home]), _importers(project, home)), default=None)
+            if best is None or not reach[best]:
+                break
+            file = _file_in(project, best)
+            placed |= {module: (file, _spelling(project, module, file)) for module in reach[best]}
+    return placed
+
+
+def _file_in(project: Project, folder: Path) -> Path:
+    file = folder / f"{SUPPORT_MODULE}.py"
+    if file not in project.support and (file in project.files or os.path.lexists(file)):
+        raise FileExistsError(f"{file} is in the way of the module that the fix has to write; rename it")
+    return file
+
+
+def _home(project: Project, path: Path) -> Path:
+    """The file's top package, below any namespace that other distributions may share; or the folder of a script."""
+    root = project.layout.import_root(path)
+    folders = [folder for folder in reversed(path.parents) if root in folder.parents]
+    for folder in folders:
+        if any(each.parent == folder and each.suffix == ".py" and each.stem != "__init__" for each in project.files):
+            return folder
+    return path.parent
+
+
+def _imports(project: Project, module: Module) -> Iterator[tuple[str, Path]]:
+    """The project's own modules that a module imports, by the names that it uses for them."""
+    names = [import_source(each) for each in module.nodes(cst.ImportFrom)]
+    names += [alias.evaluated_name for each in module.nodes(cst.Import) for alias in each.names]
+    for name in dict.fromkeys(names):
+        if path := project.layout.find(module.path, name):
+            yield name, path.parent if path.name == "__init__.py" else path.with_suffix("")
+
+
+def _roots(project: Project, module: Module) -> list[Path]:
+    """The folders that a module's absolute imports show to be on `sys.path`."""
+    return [path.parents[name.count(".")] for name, path in _imports(project, module) if not name.startswith(".")]
+
+
+def _importers(project: Project, home: Path) -> int:
+    outside = (module for module in project.modules if home not in module.path.parents)
+    return sum(path.is_relative_to(home) for module in outside for _, path in _imports(project, module))
+
+
+def _can_import(project: Project, module: Module, home: Path) -> bool:
+    layout, file = project.layout, home / f"{SUPPORT_MODULE}.py"
+    if _home(project, module.path) == home or module.path.parent == home:
+        return True
+    if layout.project_of(module.path) != layout.project_of(file):
+        return False
+    if any(path.is_relative_to(home) and (path.parent == home or layout.is_package(home) or path == home) for _, path in _imports(project, module)):
+        return True
+    is_installed = layout.import_root(file) != home
+    is_sibling = layout.import_root(module.path) == layout.import_root(file) != module.path.parent
+    return is_installed and (is_sibling or layout.is_test(module.path))
+
+
+def _spelling(project: Project, module: Module, file: Path) -> str:
+    layout, folder = project.layout, module.path.parent
+    is_above = folder.is_relative_to(file.parent)
+    relative = "." * (len(folder.parts) - len(file.parent.parts) + 1) + SUPPORT_MODULE
+    in_package = layout.import_root(file) != file.parent
+    if is_above and (in_package or folder == file.parent) and any(each.relative for each in module.nodes(cst.ImportFrom)):
+        return relative
+    below = [root for root in _roots(project, module) if root in file.parents]
+    if below and (name := _dotted(file, max(below, key=below.count))):
+        return name
+    if is_above and in_package and '"__main__"' not in module.text.replace("'", '"'):
+        return relative
+    is_built = any(layout.project_of(file) / name in project.files for name in ("pyproject.toml", "setup.py"))
+    return SUPPORT_MODULE if folder == file.parent and not (in_package and is_built) else layout.module_name(file)
+
+
+def _dotted(file: Path, root: Path) -> str:
+    parts = file.relative_to(root).with_suffix("").parts
+    return ".".join(parts) if all(map(str.isidentifier, parts)) else ""

@@ -1,0 +1,151 @@
+"""Runs the rules over a project: once for a scan, and until nothing is left to rewrite for a fix."""
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from codemods.discovery import MAX_NESTING, discover, syntax_problem
+from codemods.editing import Editor
+from codemods.locating import Located, leave_todo, locate
+from codemods.outcome import Change, Outcome, Problem
+from codemods.project import Project
+from codemods.project.module import Module
+from codemods.rule import all_rules
+
+MAX_PASSES = 8
+_STACK_BYTES = 512 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Options:
+    root: Path = field(default_factory=Path.cwd)
+    """The folder that the `exclude` patterns are relative to."""
+    exclude: Sequence[str] = ()
+    enabled: Callable[[str, Path], bool] = lambda code, path: True
+    """Whether the rule with this code applies to a file."""
+    unsafe_fixes: bool = False
+    progress: Callable[[int, int], None] | None = None
+    """Called with the steps done and the steps known so far."""
+
+
+def scan(paths: Sequence[Path], options: Options | None = None) -> Outcome:
+    """What will break or change in these files and folders."""
+    return _on_deep_stack(lambda: _Job(paths, options or Options()).scan())
+
+
+def plan_fix(paths: Sequence[Path], options: Options | None = None) -> Outcome:
+    """The rewritten files, and the findings that remain in them. Writes nothing."""
+    return _on_deep_stack(lambda: _Job(paths, options or Options()).fix())
+
+
+class _Job:
+    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+        self.options = options
+        self.found = discover([Path(os.path.abspath(path)) for path in paths], options.root, options.exclude)
+        self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
+        self.outcome.files = len(self.found.files) - len(self.found.context)
+        self.parsed: dict[Path, Module] = {}
+        self.steps = 0
+
+    def scan(self) -> Outcome:
+        self.outcome.findings = [each.finding for each in self._check(Project(self.found.files))]
+        return self.outcome
+
+    def fix(self) -> Outcome:
+        files, first = self.found.files, None
+        editor = None
+        for _ in range(MAX_PASSES):
+            project = Project(files, self.parsed)
+            located = self._check(project)
+            first = located if first is None else first
+            editor = Editor(project, editor)
+            changed = {} if self.outcome.problems else self._rewrite(editor, located)
+            if not changed:
+                break
+            files = files | changed
+        else:
+            self.outcome.problems.append(Problem(min(changed), "the rewrites do not settle, which is a bug in migrate"))
+        if self.outcome.problems:
+            return replace(self.outcome, findings=[each.finding for each in first or []], fixed=[])
+        notes = Editor(project)
+        self.outcome.findings = leave_todo(notes, located)
+        files = files | notes.finish()
+        before = self.found.files
+        self.outcome.changes = [Change(path, before.get(path), data) for path, data in files.items()]
+        self.outcome.changes = [change for change in self.outcome.changes if change.before != change.after]
+        return self.outcome
+
+    def _check(self, project: Project) -> list[Located]:
+        located: dict[object, Located] = {}
+        rules = all_rules()
+        total = self.steps + len(rules)
+        for rule in rules:
+            with self._guarded(rule.code, self.options.root):
+                for hit in rule.check(project):
+                    each = locate(project, rule, hit)
+                    if each and self._wanted(each):
+                        located.setdefault(each.finding, each)
+            self.steps += 1
+            if self.options.progress:
+                self.options.progress(self.steps, total)
+        self.outcome.problems += sorted(set(project.problems))
+        return sorted(located.values(), key=lambda each: each.finding)
+
+    def _wanted(self, located: Located) -> bool:
+        path = located.finding.path
+        return path not in self.found.context and self.options.enabled(located.finding.code, path)
+
+    def _rewrite(self, editor: Editor, located: list[Located]) -> dict[Path, bytes]:
+        kinds = ("safe", "unsafe") if self.options.unsafe_fixes else ("safe",)
+        for each in located:
+            if each.hit.fix and each.finding.fix in kinds:
+                with self._guarded(each.finding.code, each.finding.path, each.finding.line):
+                    if editor.attempt(each.hit.fix):
+                        self.outcome.fixed.append(each.finding)
+        changed: dict[Path, bytes] = {}
+        with self._guarded("the rewrite", self.options.root):
+            changed = editor.finish()
+        for path, data in changed.items():
+            if path.suffix == ".py" and (problem := syntax_problem(path, data)):
+                cause = f"the rewrite would not be valid Python ({problem.cause}), which is a bug in migrate"
+                self.outcome.problems.append(Problem(path, cause, problem.line))
+        return {} if self.outcome.problems else changed
+
+    @contextmanager
+    def _guarded(self, what: str, path: Path, line: int = 0) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if os.environ.get("MIGRATE_TRACEBACK"):
+                raise
+            cause = f"{what} failed with {error!r}, which is a bug in migrate; MIGRATE_TRACEBACK=1 shows where"
+            self.outcome.problems.append(Problem(path, cause, line))
+
+
+def _on_deep_stack(work: Callable[[], Outcome]) -> Outcome:
+    """libcst recurses once for each level of a tree, in Python and in native code."""
+    result: Future[Outcome] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    limit, stack, collecting = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES), gc.isenabled()
+    sys.setrecursionlimit(max(limit, 8 * MAX_NESTING))
+    gc.disable()  # Syntax trees live to the end, and looking through them for garbage would double the time.
+    try:
+        threading.Thread(target=run, daemon=True).start()
+        return result.result()
+    finally:
+        threading.stack_size(stack)
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()

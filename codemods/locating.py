@@ -1,0 +1,70 @@
+"""Turns a rule's hit into a finding at a line, and marks the lines that a fix had to leave."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import libcst as cst
+
+from codemods.comments import TODO, comments_above, is_ignored, todo
+from codemods.editing import Editor
+from codemods.outcome import Finding, FixKind
+from codemods.project import Project
+from codemods.rule import Hit, Line, Rule
+
+
+@dataclass(frozen=True)
+class Located:
+    finding: Finding
+    hit: Hit
+    needs_todo: bool
+
+
+def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
+    """None for a hit that a comment silences."""
+    severity = hit.severity or rule.severity
+    kind: FixKind = "manual" if hit.fix is None else "unsafe" if hit.unsafe or rule.fix == "unsafe" else "safe"
+    if isinstance(hit.where, Line):
+        path, number, text = hit.where
+        finding = Finding(path, number, 1, rule.code, hit.message, severity, kind, hit.remedy, number, len(text) + 1, text)
+        return None if is_ignored(rule.code, text) else Located(finding, hit, needs_todo=False)
+    node = hit.where.name if isinstance(hit.where, cst.FunctionDef | cst.ClassDef) else hit.where
+    module, span = project.module_of(node), project.span(node)
+    own, opening = module.line_at(span.start), module.line_at(_statement_start(project, node))
+    near = [module.text[slice(*own)], module.text[slice(*opening)], comments_above(module.text, opening.start)]
+    if is_ignored(rule.code, "\n".join(near)):
+        return None
+    needs_todo = severity == "error"
+    if needs_todo and kind != "safe" and project.layout.is_test(module.path):
+        severity = "warning"  # A broken test fails loudly, and no client sees it.
+    start, end = module.position(span.start), module.position(span.end)
+    text = near[0].rstrip("\r\n")
+    return Located(
+        Finding(module.path, *start, rule.code, hit.message, severity, kind, hit.remedy, *end, text), hit, needs_todo
+    )
+
+
+def _statement_start(project: Project, node: cst.CSTNode) -> int:
+    statement = project.statement(node)
+    decorators = getattr(statement, "decorators", ())
+    return project.span(decorators[0] if decorators else statement).start
+
+
+def leave_todo(editor: Editor, located: list[Located]) -> list[Finding]:
+    """Puts a comment above each error, and returns the findings at the lines that they then have."""
+    project = editor.project
+    added: dict[tuple[Path, int, str], None] = {}
+    for each in located:
+        if not each.needs_todo or isinstance(each.hit.where, Line):
+            continue
+        module, code = project.module_of(each.hit.where), each.finding.code
+        start = _statement_start(project, each.hit.where)
+        key = module.path, module.position(start)[0], code
+        if key not in added and f"{TODO} {code}" not in comments_above(module.text, module.line_at(start).start):
+            added[key] = None
+            editor.insert_at_line(module, start, todo(code, each.finding.message))
+
+    def moved(finding: Finding) -> Finding:
+        shift = sum(path == finding.path and line <= finding.line for path, line, _ in added)
+        return replace(finding, line=finding.line + shift, end_line=finding.end_line + shift)
+
+    return [moved(each.finding) for each in located]
