@@ -28,17 +28,33 @@ class Connection:
         self._ids = itertools.count(1)
         self._pending: dict[RequestId, asyncio.Future[Message | Exception]] = {}
         self._heard = False
+        self._streams: list[asyncio.Task[None]] = []
 
     async def request(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Message:
         """The reply, with either a result or an error."""
         try:
             async with asyncio.timeout(self.timeout):
-                return await self.open_request(method, params, headers)
+                return await self._exchange(method, params, headers)
         except TimeoutError:
             raise NoReply(f"no reply to {method} within {self.timeout:g} s") from None
 
-    async def open_request(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Message:
-        """A request with no deadline."""
+    def open_stream(self, method: str, params: Json, headers: Mapping[str, str]) -> asyncio.Task[None]:
+        """A request that stays open until the connection closes. The task ends early if the server ends it."""
+
+        async def hold() -> None:
+            with suppress(NoReply, Unavailable):
+                await self._exchange(method, params, headers)
+
+        self._streams.append(asyncio.create_task(hold()))
+        return self._streams[-1]
+
+    async def close(self) -> None:
+        for stream in self._streams:
+            stream.cancel()
+        await asyncio.gather(*self._streams, return_exceptions=True)
+        await self.transport.close()
+
+    async def _exchange(self, method: str, params: Json, headers: Mapping[str, str] | None) -> Message:
         request_id = next(self._ids)
         pending = self._pending[request_id] = asyncio.get_running_loop().create_future()
         try:
@@ -114,4 +130,4 @@ async def connected(endpoint: Endpoint, timeout: float) -> AsyncIterator[Connect
     try:
         yield connection
     finally:
-        await connection.transport.close()
+        await connection.close()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 
 from migrate.client.base import (
     CAPABILITIES,
@@ -17,7 +16,7 @@ from migrate.client.base import (
     Introduction,
     outcome,
 )
-from migrate.client.connection import Connection, NoReply, Unavailable
+from migrate.client.connection import Connection, NoReply
 from migrate.client.headers import mirrored
 from migrate.client.json_values import Json, object_at, objects_in
 from shims.upstream import Message
@@ -37,7 +36,6 @@ class ModernClient(Client):
         super().__init__(connection, answer)
         connection.on_request = self._refuse
         self._input_schemas: dict[str, Json] = {}
-        self._listening: asyncio.Task[None] | None = None
 
     async def open(self) -> None:
         result = await self.result("server/discover", {})
@@ -86,17 +84,14 @@ class ModernClient(Client):
 
     async def subscribe(self, uris: Sequence[str]) -> None:
         wanted: Json = {f"{kind}ListChanged": True for kind in ("tools", "prompts", "resources")}
-        self._listening = asyncio.create_task(self._listen(wanted | {"resourceSubscriptions": list(uris)}))
+        wanted["resourceSubscriptions"] = list(uris)
+        stream = self.connection.open_stream(*self.enveloped("subscriptions/listen", {"notifications": wanted}))
         waiting = asyncio.create_task(self.connection.wait_until(self.acknowledged, self.connection.timeout))
-        await asyncio.wait([self._listening, waiting], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([stream, waiting], return_when=asyncio.FIRST_COMPLETED)
         waiting.cancel()
 
     def acknowledged(self) -> bool:
         return any(message["method"] == ACKNOWLEDGED for message in self.connection.notifications)
-
-    async def _listen(self, wanted: Json) -> None:
-        with suppress(NoReply, Unavailable):
-            await self.connection.open_request(*self.enveloped("subscriptions/listen", {"notifications": wanted}))
 
     def _answers(self, requests: Json) -> Json:
         answers = {}

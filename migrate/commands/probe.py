@@ -36,6 +36,8 @@ def command(
     """
     if bool(words) == bool(url):
         raise Failure("name one server: either -- COMMAND... or --url URL")
+    if headers and not url:
+        raise Failure("--header is for --url, not for a COMMAND")
     with server_at(url or words, headers, verbose=verbose) as server:
         try:
             found = asyncio.run(probe(server.endpoint, timeout))

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from migrate.client.base import TOOLS, Listing
-from migrate.client.json_values import Json
+from migrate.client.json_values import Json, objects_in
 from migrate.verification import tolerance
 from migrate.verification.calls import Call, Calls
 from migrate.verification.recording import Observation, Recording
 from migrate.verification.tolerance import Masks, plain
 
 ABSENT = "(absent)"
+UNWANTED = "logs below the level asked for"
 
 _NOUNS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource template"}
 
@@ -38,41 +39,44 @@ class Difference:
 
 def compare(before: Recording, after: Recording, calls: Calls, *, modern: bool) -> list[Difference]:
     masks = Masks(calls.masks, calls.mask_keys)
-    pairs = [(subject, masks.apply(old), masks.apply(new)) for subject, old, new in _surface(before, after)]
+    # A server that never heeded the level is not held to it now.
+    heeded_level = not any(observation.unwanted_logs for observation in before.calls.values())
+    pairs = [(subject, masks.apply(old), masks.apply(new)) for subject, old, new in _surface(before, after, modern)]
     for label, call in calls.enabled.items():
         if label in after.calls:
             masks = Masks([*calls.masks, *call.masks], [*calls.mask_keys, *call.mask_keys])
             old, new = (_seen(side.calls[label], call, calls, masks, modern) for side in (before, after))
-            pairs += [(f"{label}: {kind}", old[kind], new[kind]) for kind in old]
+            pairs += [(f"{label}: {kind}", old[kind], new[kind]) for kind in old if heeded_level or kind != UNWANTED]
     if calls.enabled and not after.failure:
         pairs.append(("asks for roots", before.asked_for_roots, after.asked_for_roots))
-    pairs += [("protocol", [], after.breaches), ("stays up", "yes", after.failure or "yes")]
+    pairs += [("protocol", [], after.breaches), ("connection", "works", after.failure or "works")]
     return [Difference(*pair) for pair in pairs if _lines(pair[1]) != _lines(pair[2])]
 
 
-def _surface(before: Recording, after: Recording) -> Iterator[Pair]:
-    if before.identity is not None and after.identity is not None:
-        tools = after.lists.get(TOOLS)
-        yield "identity", *tolerance.identities(before.identity, after.identity, tools if type(tools) is list else [])
+def _surface(before: Recording, after: Recording, modern: bool) -> Iterator[Pair]:
+    if before.introduction and after.introduction:
+        tools = objects_in(after.lists.get(TOOLS))
+        yield "identity", *tolerance.identities(before.introduction, after.introduction, tools)
     for listing, new in after.lists.items():
         old = before.lists[listing]
         if isinstance(old, str) or isinstance(new, str):
             yield listing.method, plain(old), plain(new)
         else:
-            old_entries, new_entries = _by_name(old, listing), _by_name(new, listing)
+            old_entries, new_entries = _by_name(old, listing, modern), _by_name(new, listing, modern)
             for name in old_entries | new_entries:
                 yield f"{_NOUNS[listing.field]} {name}", old_entries.get(name, ABSENT), new_entries.get(name, ABSENT)
 
 
-def _by_name(entries: list[Json], listing: Listing) -> Json:
-    return {str(entry.get(listing.key)): plain(entry) for entry in entries}
+def _by_name(entries: list[Json], listing: Listing, modern: bool) -> Json:
+    return {str(entry.get(listing.key)): tolerance.entry(entry, modern=modern) for entry in entries}
 
 
 def _seen(observation: Observation, call: Call, calls: Calls, masks: Masks, modern: bool) -> Json:
     seen = {
-        "result": [tolerance.reply(reply, call.request[0], modern=modern) for reply in observation.replies],
+        "result": [tolerance.reply(reply, call.request[0]) for reply in observation.replies],
         "questions": plain(observation.questions),
         "logs": plain(observation.logs),
+        UNWANTED: plain(observation.unwanted_logs),
         "progress": plain(observation.progress),
         "notifications": [
             plain(note) for note in observation.notifications if not modern or _reaches_modern(note, calls)

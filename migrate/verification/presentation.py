@@ -19,7 +19,7 @@ _COLOURS = {"-": "red", "+": "green"}
 ByEra = Mapping[str, Sequence[Difference]]
 
 
-def as_text(found: ByEra, before: Recording) -> str:
+def as_text(found: ByEra, before: Recording, *, over_http: bool) -> str:
     blocks = []
     merged = _merged(found)
     for difference, eras in merged:
@@ -32,16 +32,18 @@ def as_text(found: ByEra, before: Recording) -> str:
             lines.append(f"  and {counted(len(diff) - MAX_LINES, 'more line')}; --output-format json has all")
         blocks.append("\n".join(lines))
     sizes = [counted(size, noun) for noun, size in _compared(before).items() if size]
-    compared = f"Compared identity{''.join(f', {size}' for size in sizes)}, as a Modern and as a Legacy client."
+    compared = f"Compared {', '.join(['identity', *sizes])}, as a {' and as a '.join(found)} client."
     verdict = (
         style(f"{counted(len(merged), 'difference')}.", fg="red") if merged else style("No differences.", fg="green")
     )
-    summary = f"{compared} {verdict}"
+    summary = [f"{compared} {verdict}"]
     if not before.calls:
-        summary += (
-            "\nNo tool was called. To compare behaviour too, start a file with --init-calls and pass it as --calls."
-        )
-    return "\n\n".join([*blocks, summary])
+        summary.append("No tool was called. To compare behaviour too, start a file with --init-calls for --calls.")
+    if failed := _failed(before):
+        summary.append(f"Errors on the old server: {printable('; '.join(failed))}.")
+    if over_http and len(found) > 1 and before.calls and any(eras == ["Legacy"] for _, eras in merged):
+        summary.append("The Legacy client met what the Modern one left behind. To avoid that, run each --era alone.")
+    return "\n\n".join([*blocks, "\n".join(summary)])
 
 
 def as_json(found: ByEra, before: Recording) -> str:
@@ -49,7 +51,14 @@ def as_json(found: ByEra, before: Recording) -> str:
         {"subject": item.subject, "eras": [era.lower() for era in eras], "before": item.before, "after": item.after}
         for item, eras in _merged(found)
     ]
-    document = {"version": 1, "same": not differences, "compared": _compared(before), "differences": differences}
+    document = {
+        "version": 1,
+        "same": not differences,
+        "eras": [era.lower() for era in found],
+        "compared": _compared(before),
+        "failed_before": _failed(before),
+        "differences": differences,
+    }
     return json.dumps(document, indent=2)
 
 
@@ -59,6 +68,11 @@ def _merged(found: ByEra) -> list[tuple[Difference, list[str]]]:
         for difference in differences:
             merged.setdefault(repr((difference.subject, difference.diff())), (difference, []))[1].append(era)
     return list(merged.values())
+
+
+def _failed(before: Recording) -> list[str]:
+    """A call with a misspelt name or argument fails alike on both sides, and proves little."""
+    return [label for label, observation in before.calls.items() if observation.failed]
 
 
 def _compared(before: Recording) -> dict[str, int]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from migrate.client.base import LISTINGS, Answerer, Client, Listing, Rejected, refuse
+from migrate.client.base import LISTINGS, Answerer, Client, Introduction, Listing, Rejected, refuse
 from migrate.client.connection import Connection, NoReply, connected
 from migrate.client.json_values import Json, object_at
 from migrate.verification.calls import LOG_LEVELS, Call, Calls
@@ -24,13 +24,19 @@ class Observation:
     replies: list[Json] = field(default_factory=list)
     questions: list[Json] = field(default_factory=list)
     logs: list[Json] = field(default_factory=list)
+    unwanted_logs: list[Json] = field(default_factory=list)
+    """Those below the level that the call asked for."""
     progress: list[Json] = field(default_factory=list)
     notifications: list[Json] = field(default_factory=list)
+
+    @property
+    def failed(self) -> bool:
+        return all("error" in reply or object_at(reply, "result").get("isError") for reply in self.replies)
 
 
 @dataclass
 class Recording:
-    identity: Json | None = None
+    introduction: Introduction | None = None
     lists: dict[Listing, list[Json] | str] = field(default_factory=dict)
     """The entries, or the error that came in their place."""
     calls: dict[str, Observation] = field(default_factory=dict)
@@ -38,6 +44,8 @@ class Recording:
     breaches: list[str] = field(default_factory=list)
     failure: str = ""
     """Why the recording ends early."""
+    rejected: bool = False
+    """Whether that was an error reply, from a server that is still running."""
 
 
 class _Script:
@@ -90,16 +98,13 @@ async def record(
                 recording.calls[stage] = observation
         except NoReply as error:
             recording.failure = f"{error} (in {stage})" if stage else str(error)
+            recording.rejected = isinstance(error, Rejected)
     return recording
 
 
 async def _record_surface(client: Client, recording: Recording) -> None:
     await client.open()
-    introduction = client.introduction
-    recording.identity = introduction.server_info | {
-        "instructions": introduction.instructions,
-        "completions": "completions" in introduction.capabilities,
-    }
+    recording.introduction = client.introduction
     for listing in LISTINGS:
         try:
             recording.lists[listing] = await client.entries(listing)
@@ -134,8 +139,8 @@ async def _observe(client: Client, call: Call, observation: Observation, expecte
 def _note(notification: Message, call: Call, observation: Observation) -> None:
     method, params = str(notification["method"]), object_at(notification, "params")
     if method == "notifications/message":
-        if params.get("level") not in LOG_LEVELS[: LOG_LEVELS.index(call.log_level)]:
-            observation.logs.append(params)
+        unwanted = params.get("level") in LOG_LEVELS[: LOG_LEVELS.index(call.log_level)]
+        (observation.unwanted_logs if unwanted else observation.logs).append(params)
     elif method == "notifications/progress":
         observation.progress.append({key: value for key, value in params.items() if key != "progressToken"})
     elif not method.startswith(("notifications/tasks", "notifications/subscriptions", "notifications/cancelled")):

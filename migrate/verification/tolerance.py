@@ -7,17 +7,21 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+from migrate.client.base import Introduction
 from migrate.client.json_values import Json, object_at, objects_in, subschemas, too_deep
 from migrate.verification.schemas import inlined
 
 MASK = "<masked>"
 NOT_FOUND_CODES = (0, -32002, -32602)
 
-_ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId", "execution", "task")
+_ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId")
 _SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
 _SCHEMAS = ("inputSchema", "outputSchema", "requestedSchema")
 _USER_DATA = ("structuredContent", "data", "arguments")
 _DEFAULTS = (("isError", False), ("mode", "form"), ("description", ""), ("icons", []), ("arguments", []))
+_NO_TASKS = ({}, {"taskSupport": "forbidden"})
+_EARLIEST_MINOR = {"2025-03-26": 8, "2025-06-18": 10, "2025-11-25": 23}
+"""No release of mcp 1.x before these speaks the revision."""
 _PYDANTIC_RELEASE = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
 
 
@@ -42,8 +46,17 @@ def plain(value: Any) -> Any:
     return kept
 
 
-def reply(outcome: Json, method: str, *, modern: bool) -> Json:
-    """`modern` is the era of the comparison, for both sides of it."""
+def entry(listed: Json, *, modern: bool) -> Json:
+    """A tool, prompt, resource or template. `modern` is the era of the comparison, for both sides of it."""
+    kept = object_at(plain(listed))
+    if modern or kept.get("execution") in _NO_TASKS:
+        kept.pop("execution", None)
+    if "arguments" in kept:
+        kept["arguments"] = [{"required": False} | plain(argument) for argument in objects_in(kept["arguments"])]
+    return kept
+
+
+def reply(outcome: Json, method: str) -> Json:
     kept = object_at(plain(outcome))
     error = object_at(kept, "error")
     if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
@@ -51,17 +64,22 @@ def reply(outcome: Json, method: str, *, modern: bool) -> Json:
         error["code"] = "not found, or invalid"
         if rest := {key: value for key, value in data.items() if key != "uri"} if isinstance(data, dict) else data:
             error["data"] = rest
-    return kept | {"task": True} if modern and outcome.get("task") else kept
+    return kept
 
 
-def identities(before: Json, after: Json, tools: Sequence[Json]) -> tuple[Json, Json]:
+def identities(before: Introduction, after: Introduction, tools: Sequence[Json]) -> tuple[Json, Json]:
     """A server that names no version reports its SDK's: mcp 1.x its own and 2.x none, and fastmcp always its own."""
-    old, new = str(before.get("version")), str(after.get("version") or "")
-    on_fastmcp = any("fastmcp" in object_at(tool, "_meta") for tool in objects_in(list(tools)))
-    is_sdk_version = (re.fullmatch(r"1\.\d+\.\d+", old) and not new) or (
-        on_fastmcp and re.match(r"[123]\.\d+\.\d+", old) and new.startswith("4.")
-    )
-    return plain(before), plain(after | {"version": old} if is_sdk_version else after)
+    old, new = (str(side.server_info.get("version") or "") for side in (before, after))
+    release = re.fullmatch(r"1\.([0-9]{1,2})\.[0-9]+", old)
+    was_mcp_version = release and int(release[1]) >= _EARLIEST_MINOR.get(before.versions[0], 0) and not new
+    on_fastmcp = any("fastmcp" in object_at(tool, "_meta") for tool in tools)
+    was_fastmcp_version = on_fastmcp and re.match(r"[123]\.\d+\.\d+", old) and new.startswith("4.")
+    return _identity(before), _identity(after) | ({"version": old} if was_mcp_version or was_fastmcp_version else {})
+
+
+def _identity(introduction: Introduction) -> Json:
+    more = {"instructions": introduction.instructions, "completions": "completions" in introduction.capabilities}
+    return object_at(plain(introduction.server_info | more))
 
 
 @dataclass(frozen=True)
