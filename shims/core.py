@@ -92,7 +92,9 @@ class Shim:
         self._modern.subscriptions.end_all()
         self._deployment.drain()
         deadline = time.monotonic() + self.settings.limits.drain_timeout
-        while time.monotonic() < deadline and (self._requests or self._has_legacy_work()):
+        while time.monotonic() < deadline and (
+            self._requests or self._has_legacy_work() or self._deployment.is_relaying
+        ):
             await asyncio.sleep(_DRAIN_POLL_SECONDS)
 
     def close_sessions(self) -> None:

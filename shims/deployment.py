@@ -35,4 +35,8 @@ class Deployment:
     def drain(self) -> None:
         """End the streams that are relayed from other replicas and would never end by themselves."""
         if self._replica:
-            self._replica.drain()
+            self._replica.traffic.draining.set()
+
+    @property
+    def is_relaying(self) -> bool:
+        return bool(self._replica and self._replica.traffic.relayed)

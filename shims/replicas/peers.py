@@ -16,6 +16,7 @@ from shims.upstream.transport import encode
 ADDRESSEE = b"mcp-shim-replica"
 """Names the replica that a forwarded request is for. It grants nothing: that replica checks credentials for itself."""
 MISDIRECTED = 421
+"""A replica declines a forwarded request with this status, and gives its reason in the same header."""
 
 _CONNECT_SECONDS = 3
 _HOP_HEADERS = {
@@ -52,13 +53,15 @@ class Peers:
                 _until(peer.gone),
                 self._client.exchange(request.scope["method"], headers, request.body, url) as response,
             ):
-                if response.status_code == MISDIRECTED and ADDRESSEE.decode() in response.headers:
-                    raise Unreachable("another replica answers there")
-                yield response
+                refusal = response.status_code == MISDIRECTED and response.headers.get(ADDRESSEE.decode())
+                if not refusal:
+                    yield response
         except Unreachable:
             raise Unreachable(f"it does not answer at {peer.address}") from None
         except TimeoutError:
             raise Disconnected("its lease ran out") from None
+        if refusal:
+            raise Unreachable(refusal)
 
     async def aclose(self) -> None:
         await self._client.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
@@ -28,25 +29,37 @@ _RELAYED_HEADERS = {
 }
 
 
+@dataclass
+class Traffic:
+    """What all of a replica's relays share."""
+
+    draining: asyncio.Event = field(default_factory=asyncio.Event)
+    relayed: int = 0
+    """Requests in progress on other replicas. Stopping this one would cancel them."""
+
+
 class Relay:
-    def __init__(self, peers: Peers, request: Request, receive: Receive, send: Send) -> None:
+    def __init__(self, peers: Peers, traffic: Traffic, request: Request, receive: Receive, send: Send) -> None:
         self._peers = peers
+        self._traffic = traffic
         self._request = request
         self._receive = receive
         self._send = send
         self._streaming = False
 
-    async def to(self, replica: str, draining: asyncio.Event) -> bool:
+    async def to(self, replica: str) -> bool:
         """False if the replica could not be reached. The request has then not run, and nothing has been answered."""
         relaying = asyncio.create_task(self._relay(replica))
         # A client cancels a call by hanging up, so the connection to the owner has to close with the client's.
         hung_up = asyncio.ensure_future(self._receive())
         waits: list[asyncio.Future[Any]] = [relaying, hung_up]
         if self._request.is_endless:
-            waits.append(asyncio.create_task(draining.wait()))
+            waits.append(asyncio.create_task(self._traffic.draining.wait()))
+        self._traffic.relayed += 1
         try:
             done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
+            self._traffic.relayed -= 1
             for wait in waits:
                 wait.cancel()
         if relaying in done:
@@ -63,7 +76,7 @@ class Relay:
                 else:
                     await response.aread()
         except Unreachable as error:
-            logger.warning("a replica is unreachable", extra={"replica": replica, "cause": str(error)})
+            logger.warning("a replica cannot take a request", extra={"replica": replica, "cause": str(error)})
             return False
         except TransportError as error:
             logger.warning("a replica stopped in mid-request", extra={"replica": replica, "cause": str(error)})

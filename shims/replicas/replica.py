@@ -1,6 +1,5 @@
 """This shim, as one of a group."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from urllib.parse import urlsplit
@@ -8,6 +7,7 @@ from urllib.parse import urlsplit
 from shims.asgi import App
 from shims.replicas.directory import Directory
 from shims.replicas.peers import Peers
+from shims.replicas.relay import Traffic
 from shims.replicas.routing import Route
 
 
@@ -21,22 +21,23 @@ class Replica:
         self._peers = Peers(self._directory, address)
         self._max_message_bytes = max_message_bytes
         self._single_client = single_client
-        self._draining = asyncio.Event()
+        self.traffic = Traffic()
         self.id_prefix = self._directory.id_prefix
 
     def route(self, app: App) -> App:
-        return Route(app, self._directory, self._peers, self._draining, self._max_message_bytes, self._single_client)
+        return Route(app, self._directory, self._peers, self.traffic, self._max_message_bytes, self._single_client)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         async with self._directory.joined(), aclosing(self._peers):
             yield
 
-    def drain(self) -> None:
-        self._draining.set()
-
     def gauges(self) -> dict[str, int]:
-        return {"replicas": len(self._directory.peers) + 1, "redis_connections": int(self._directory.connected)}
+        return {
+            "replicas": len(self._directory.peers) + 1,
+            "redis_connections": int(self._directory.connected),
+            "relayed_requests": self.traffic.relayed,
+        }
 
 
 def _is_origin(address: str) -> bool:

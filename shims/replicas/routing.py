@@ -1,14 +1,14 @@
 """ASGI middleware that serves each request on the replica that holds its state."""
 
-import asyncio
 from dataclasses import dataclass
 
 from shims.asgi import App, Receive, Scope, Send, respond, respond_json, route_path
 from shims.caller import SCOPE_KEY
+from shims.front.http import ENDPOINT
 from shims.replicas.directory import Directory, minted_by
 from shims.replicas.listening import ListenEverywhere
 from shims.replicas.peers import ADDRESSEE, MISDIRECTED, Peers
-from shims.replicas.relay import INTERNAL_ERROR, Relay
+from shims.replicas.relay import INTERNAL_ERROR, Relay, Traffic
 from shims.replicas.request import Params, Request, peek
 
 _INVALID_PARAMS = -32602
@@ -19,31 +19,37 @@ class Route:
     app: App
     directory: Directory
     peers: Peers
-    draining: asyncio.Event
+    traffic: Traffic
     max_message_bytes: int
     single_client: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or route_path(scope) == "/healthz":
+        if scope["type"] != "http" or route_path(scope).rstrip("/") != ENDPOINT:
             return await self.app(scope, receive, send)
         headers = dict(scope["headers"])
-        if addressee := headers.get(ADDRESSEE):
-            if addressee == self.directory.name.encode():
-                return await self.app(scope, receive, send)
+        addressee, draining = headers.get(ADDRESSEE), self.traffic.draining.is_set()
+        if addressee and addressee != self.directory.name.encode():
             # This replica took over a dead one's address, or --advertise names the load balancer.
-            return await respond(send, MISDIRECTED, b"", [(ADDRESSEE, b"another")])
+            return await respond(send, MISDIRECTED, b"", [(ADDRESSEE, b"another replica answers there")])
+        if addressee and not draining:
+            return await self.app(scope, receive, send)
         request, replay = await peek(scope, receive, self.max_message_bytes)
         if request is None:
             return await self.app(scope, replay, send)
         # Legacy requests name no method in their headers, and the task ids in them are the server's own.
         session_id = "" if b"mcp-method" in headers else headers.get(b"mcp-session-id", b"").decode("latin-1")
         params = request.message.params or Params()
-        relay = Relay(self.peers, request, receive, send)
+        relay = Relay(self.peers, self.traffic, request, receive, send)
         if holder := minted_by(session_id or params.request_state or params.task_id):
-            if holder == self.directory.name:
+            if addressee or holder == self.directory.name:
                 await self.app(scope, replay, send)
-            elif not await relay.to(holder, self.draining):
+            elif not await relay.to(holder):
                 await self._report_missing(request, holder, send, is_session=bool(session_id))
+        elif addressee:
+            # The sender takes the caller over, so that a rolling restart refuses nothing.
+            await respond(send, MISDIRECTED, b"", [(ADDRESSEE, b"it is shutting down")])
+        elif draining:
+            await self.app(scope, replay, send)
         elif caller_key := self._caller_key(scope):
             if not await self._relay_to_owner(caller_key, relay):
                 await self.app(scope, replay, send)
@@ -65,7 +71,7 @@ class Route:
         for _ in range(2):
             if owner == self.directory.name:
                 break
-            if await relay.to(owner, self.draining):
+            if await relay.to(owner):
                 return True
             owner = await self.directory.owner_of(caller_key, unreachable=owner)
         return False
