@@ -1,0 +1,89 @@
+"""Stopping, and what an operator can see."""
+
+import asyncio
+import json
+
+from tests.shims.production.clients import Legacy, accept, until
+from tests.shims.production.running import is_alive, shim
+
+
+async def test_sigterm_lets_running_calls_finish_and_ends_streams(ledger):
+    with shim(ledger, "--drain-timeout", "60") as running:
+        modern, legacy = running.modern(), await running.legacy()
+        answered, _ = await modern.suspend("answered"), await modern.suspend("abandoned")
+        held = [asyncio.create_task(client.call("hold", label=type(client).__name__)) for client in (modern, legacy)]
+        await ledger.shows("Modern", "started")
+        await ledger.shows("Legacy", "started")
+        pid = (await legacy.call("pid")).text
+        async with modern.listen(toolsListChanged=True) as subscription, legacy.http("GET") as stream:
+            running.process.terminate()
+            assert (await subscription.answer()).result["resultType"] == "complete"
+            assert (running.get("/healthz").status_code, running.get("/healthz").json()) == (
+                503,
+                {"status": "draining"},
+            )
+            newcomer = await Legacy(running.origin).initialize()
+            for refused in newcomer, await modern.call("pid", label="new"), await legacy.call("pid", label="new"):
+                assert refused.failure == (503, -32603)
+            assert (await modern.retry(answered, "in time")).text == "in time"
+
+            for label, call in zip(["Modern", "Legacy"], held, strict=True):
+                ledger.release(label)
+                assert (await call).text == "released"
+            assert await stream.next() is None
+        assert await running.exit_status() == 0
+    assert ledger["abandoned"] == ["started", "cancelled", "answered:cancel"]
+    assert ledger["new"] == []
+    assert not is_alive(pid)
+
+
+async def test_a_legacy_question_can_be_answered_while_the_shim_drains(ledger):
+    with shim(ledger, "--drain-timeout", "60") as running:
+        legacy = await running.legacy()
+        held = asyncio.create_task(legacy.call("hold", label="held"))
+        await ledger.shows("held", "started")
+        async with legacy.open("tools/call", name="ask", arguments={"label": "asked"}) as call:
+            question = await call.next()
+            running.process.terminate()
+            await until(lambda: running.get("/healthz").status_code == 503)
+            await legacy.tell(id=question["id"], result=accept("in time"))
+            assert (await call.answer()).text == "in time"
+
+        running.process.terminate()
+        assert (await held).failure == (200, -32603)
+        assert await running.exit_status() == 0
+
+
+async def test_a_call_that_outlasts_the_drain_is_cancelled_and_told_why(ledger):
+    with shim(ledger, "--drain-timeout", "0.1") as running:
+        held = asyncio.create_task(running.modern().call("hold", label="held"))
+        await ledger.shows("held", "started")
+        running.process.terminate()
+        assert (await held).failure == (200, -32603)
+        assert "shutting down" in (await held).cause
+        assert await running.exit_status() == 0
+    assert ledger["held"] == ["started", "cancelled"]
+
+
+async def test_health_metrics_and_logs(ledger):
+    env = {"MCP_SHIM_LOG_FORMAT": "json", "MCP_SHIM_LOG_LEVEL": "debug", "MCP_SHIM_ALLOW_HOST": "a.example b.example"}
+    with shim(ledger, env=env) as running:
+        modern, legacy = running.modern(), await running.legacy()
+        await modern.call("pid"), await modern.suspend("asked"), await modern.start_task("job")
+        await modern.request("made/up"), await legacy.call("pid"), await legacy.call("pid")
+
+        assert running.metric("requests_total", era="legacy", method="tools/call", outcome="ok") == 2
+        for outcome in "ok", "input_required", "task":
+            assert running.metric("requests_total", era="modern", method="tools/call", outcome=outcome) == 1
+        assert running.metric("requests_total", era="modern", method="other", outcome="error") == 1
+        assert running.metric("request_duration_seconds_count", era="modern", method="tools/call") == 3
+        assert [running.metric(name) for name in ("suspended_calls", "tasks", "legacy_client_sessions")] == [1, 1, 1]
+
+        # Probes and scrapers come by address, whatever name clients use.
+        assert running.get("/healthz", host="192.0.2.7:8000").json() == {"status": "ok"}
+        statuses = {"192.0.2.7:8000": 200, "[2001:db8::7]:8000": 200, "b.example": 200, "c.example": 403}
+        assert {host: running.get("/metrics", host=host).status_code for host in statuses} == statuses
+    records = [json.loads(line) for line in running.log.read_text().splitlines()]
+    assert f"{running.origin}/mcp" in records[0]["message"]
+    assert {record["era"] for record in records if record["message"] == "request"} == {"legacy", "modern"}
+    assert any("draining" in record["message"] for record in records)
