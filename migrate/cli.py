@@ -3,8 +3,11 @@
 import io
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
+
+from migrate.failure import Failure
 
 COMMANDS = ("scan", "fix", "explain", "shim", "wrap", "probe", "verify")
 
@@ -20,6 +23,16 @@ class LazyGroup(click.Group):
             return None
         command: click.Command = import_module(f"migrate.commands.{cmd_name}").command
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception:
+            # Python would exit 1, which here means that the job was done and found errors.
+            sys.excepthook(*sys.exc_info())
+            raise Failure("this is a fault in mcp-modernize. Please report it, with the traceback above.") from None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -6,9 +6,26 @@ import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
-from codemods.outcome import Change
 from migrate.failure import Failure
+
+
+class Write(Protocol):
+    """The shape of `codemods.Change`, which commands that parse no source should not wait to import."""
+
+    @property
+    def path(self) -> Path: ...
+    @property
+    def before(self) -> bytes | None: ...
+    @property
+    def after(self) -> bytes: ...
+
+
+class _Replacement(NamedTuple):
+    path: Path
+    before: bytes | None
+    after: bytes
 
 
 def read_bytes(path: Path) -> bytes:
@@ -31,14 +48,15 @@ def relative(path: Path, start: Path | None = None) -> str:
     return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
 
 
-def replacement(path: Path, text: str) -> Change:
+def replacement(path: Path, text: str) -> Write:
     """The change that makes `text` the content of a file, whether or not it exists."""
     if path.exists() and not path.is_file():
         raise Failure(f"cannot write {path}: it is not a regular file")
-    return Change(path.absolute(), read_bytes(path) if path.exists() else None, text.encode(errors="backslashreplace"))
+    before = read_bytes(path) if path.exists() else None
+    return _Replacement(path.absolute(), before, text.encode(errors="backslashreplace"))
 
 
-def write_all(changes: Sequence[Change], *, new_mode: int = 0o666) -> None:
+def write_all(changes: Sequence[Write], *, new_mode: int = 0o666) -> None:
     """Stages every file beside its target, then renames. A failure or an interrupt puts the old files back."""
     targets = {Path(os.path.realpath(change.path)): change for change in changes}
     new = {target: _sibling(target) for target in targets}
@@ -69,7 +87,7 @@ def write_all(changes: Sequence[Change], *, new_mode: int = 0o666) -> None:
                 staged.unlink()
 
 
-def _check(target: Path, change: Change) -> None:
+def _check(target: Path, change: Write) -> None:
     if (target.read_bytes() if target.exists() else None) != change.before:
         raise Failure(f"{relative(change.path)} was edited while this command ran. No file was changed.")
     if change.before is not None and not os.access(target, os.W_OK):

@@ -10,7 +10,7 @@ import click
 
 from codemods.outcome import Change
 from migrate.failure import Failure
-from migrate.files import relative, replacement, write_all
+from migrate.files import Write, relative, replacement, write_all
 from migrate.git import uncommitted
 from migrate.job import Job, job_options
 from migrate.output import show_report
@@ -46,7 +46,7 @@ def command(
     job = Job(**options)
     report = job.run("preview" if diff or check else "fix", unsafe_fixes=unsafe_fixes)
     changes = report.outcome.changes
-    writes = list(changes) if report.mode == "fix" else []
+    writes: list[Write] = list(changes) if report.mode == "fix" else []
     if not allow_dirty:
         _refuse_uncommitted(writes)
     if report_file and not report.outcome.problems:
@@ -60,7 +60,7 @@ def command(
     sys.exit(job.exit_code(report, stale=check and bool(changes)))
 
 
-def _refuse_uncommitted(changes: Sequence[Change]) -> None:
+def _refuse_uncommitted(changes: Sequence[Write]) -> None:
     if dirty := [relative(path) for path in uncommitted(change.path for change in changes)]:
         more = f" and {len(dirty) - NAMED_FILES} more" if len(dirty) > NAMED_FILES else ""
         raise Failure(

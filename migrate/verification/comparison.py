@@ -45,7 +45,12 @@ def compare(before: Recording, after: Recording, calls: Calls, *, modern: bool) 
     for label, call in calls.enabled.items():
         if label in after.calls:
             masks = Masks([*calls.masks, *call.masks], [*calls.mask_keys, *call.mask_keys])
-            old, new = (_seen(side.calls[label], call, calls, masks, modern) for side in (before, after))
+            sides = before.calls[label], after.calls[label]
+            replies = tolerance.replies(sides[0].replies, sides[1].replies, call.request[0])
+            old, new = (
+                _masked({"result": results} | _alongside(side, calls, modern), call, masks)
+                for side, results in zip(sides, replies, strict=True)
+            )
             pairs += [(f"{label}: {kind}", old[kind], new[kind]) for kind in old if heeded_level or kind != UNWANTED]
     if calls.enabled and not after.failure:
         pairs.append(("asks for roots", before.asked_for_roots, after.asked_for_roots))
@@ -71,9 +76,8 @@ def _by_name(entries: list[Json], listing: Listing, modern: bool) -> Json:
     return {str(entry.get(listing.key)): tolerance.entry(entry, modern=modern) for entry in entries}
 
 
-def _seen(observation: Observation, call: Call, calls: Calls, masks: Masks, modern: bool) -> Json:
-    seen = {
-        "result": [tolerance.reply(reply, call.request[0]) for reply in observation.replies],
+def _alongside(observation: Observation, calls: Calls, modern: bool) -> Json:
+    return {
         "questions": plain(observation.questions),
         "logs": plain(observation.logs),
         UNWANTED: plain(observation.unwanted_logs),
@@ -82,6 +86,9 @@ def _seen(observation: Observation, call: Call, calls: Calls, masks: Masks, mode
             plain(note) for note in observation.notifications if not modern or _reaches_modern(note, calls)
         ],
     }
+
+
+def _masked(seen: Json, call: Call, masks: Masks) -> Json:
     seen = {kind: masks.apply(items) for kind, items in seen.items()}
     # Calls that run at the same time finish in any order.
     return {kind: sorted(items, key=_lines) for kind, items in seen.items()} if call.times > 1 else seen

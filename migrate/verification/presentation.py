@@ -10,6 +10,7 @@ from migrate.terminal import counted, printable
 from migrate.verification.comparison import Difference
 from migrate.verification.recording import Recording
 
+NAMED_CALLS = 5
 MAX_LINES = 60
 MAX_LINE_CHARACTERS = 600
 
@@ -40,7 +41,8 @@ def as_text(found: ByEra, before: Recording, *, over_http: bool) -> str:
     if not before.calls:
         summary.append("No tool was called. To compare behaviour too, start a file with --init-calls for --calls.")
     if failed := _failed(before):
-        summary.append(f"Errors on the old server: {printable('; '.join(failed))}.")
+        named = printable("; ".join(failed[:NAMED_CALLS] + ["..."] * (len(failed) > NAMED_CALLS)))
+        summary.append(f"{counted(len(failed), 'call')} gave an error on the old server: {named}")
     if over_http and len(found) > 1 and before.calls and any(eras == ["Legacy"] for _, eras in merged):
         summary.append("The Legacy client met what the Modern one left behind. To avoid that, run each --era alone.")
     return "\n\n".join([*blocks, "\n".join(summary)])

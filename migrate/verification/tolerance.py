@@ -12,7 +12,10 @@ from migrate.client.json_values import Json, object_at, objects_in, subschemas, 
 from migrate.verification.schemas import inlined
 
 MASK = "<masked>"
-NOT_FOUND_CODES = (0, -32002, -32602)
+UNCODED = 0
+"""What mcp 1.x sends for any exception that has no code of its own."""
+NOT_FOUND_CODES = (UNCODED, -32002, -32602)
+GENERAL_CODES = (-32602, -32603)
 
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId")
 _SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
@@ -56,9 +59,17 @@ def entry(listed: Json, *, modern: bool) -> Json:
     return kept
 
 
-def reply(outcome: Json, method: str) -> Json:
+def replies(before: Sequence[Json], after: Sequence[Json], method: str) -> tuple[list[Json], list[Json]]:
+    was_uncoded = any(object_at(outcome, "error").get("code") == UNCODED for outcome in before)
+    old, new = ([_reply(outcome, method, was_uncoded) for outcome in side] for side in (before, after))
+    return old, new
+
+
+def _reply(outcome: Json, method: str, was_uncoded: bool) -> Json:
     kept = object_at(plain(outcome))
     error = object_at(kept, "error")
+    if was_uncoded and error.get("code") in GENERAL_CODES:
+        error["code"] = UNCODED
     if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
         data = error.pop("data", None)
         error["code"] = "not found, or invalid"
