@@ -25,7 +25,9 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
     kind: FixKind = "manual" if hit.fix is None else "unsafe" if hit.unsafe or rule.fix == "unsafe" else "safe"
     if isinstance(hit.where, Line):
         path, number, text = hit.where
-        finding = Finding(path, number, 1, rule.code, hit.message, severity, kind, hit.remedy, number, len(text) + 1, text)
+        finding = Finding(
+            path, number, 1, rule.code, hit.message, severity, kind, hit.remedy, number, len(text) + 1, text
+        )
         return None if is_ignored(rule.code, text) else Located(finding, hit, needs_todo=False)
     node = hit.where.name if isinstance(hit.where, cst.FunctionDef | cst.ClassDef) else hit.where
     module, span = project.module_of(node), project.span(node)

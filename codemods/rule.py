@@ -67,6 +67,8 @@ def rule(code: str, severity: Severity, fix: FixKind, *, one_instance: bool = Fa
 def all_rules() -> tuple[Rule, ...]:
     """Every rule, in the order of their codes."""
     package = importlib.import_module("codemods.rules")
-    modules = (importlib.import_module(each.name) for each in pkgutil.walk_packages(package.__path__, "codemods.rules."))
+    modules = (
+        importlib.import_module(each.name) for each in pkgutil.walk_packages(package.__path__, "codemods.rules.")
+    )
     rules = (module.check for module in modules if isinstance(getattr(module, "check", None), Rule))
     return tuple(sorted(rules, key=lambda each: each.code))

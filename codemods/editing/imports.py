@@ -50,7 +50,11 @@ def anchor_for(project: Project, at: cst.CSTNode) -> Import | None:
 def _reaches(project: Project, alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
     block = project.parent(project.statement(alias))
     holder = block and project.parent(block)
-    if isinstance(holder, cst.Try) and holder.body is block and not any(project.contains(h, at) for h in holder.handlers):
+    if (
+        isinstance(holder, cst.Try)
+        and holder.body is block
+        and not any(project.contains(h, at) for h in holder.handlers)
+    ):
         block = project.parent(holder)
     is_line = isinstance(project.parent(project.parent(alias) or alias), cst.SimpleStatementLine)
     return is_line and block is not None and project.contains(block, at)
@@ -142,7 +146,9 @@ class ImportChanges:
         emptied = [each for each in emptied if all(other.source != import_source(each) for other in wanted)]
         return next(iter(same + emptied), None)
 
-    def _edited(self, statement: Import, dropped: set[cst.ImportAlias], source: str, items: set[str]) -> Iterator[Patch]:
+    def _edited(
+        self, statement: Import, dropped: set[cst.ImportAlias], source: str, items: set[str]
+    ) -> Iterator[Patch]:
         project, aliases = self.project, _aliases(statement)
         if source and isinstance(statement, cst.ImportFrom) and statement.module and import_source(statement) != source:
             yield Patch(project.span(statement.module), source)

@@ -51,7 +51,11 @@ def removal(project: Project, node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patc
         if all(isinstance(each, cst.SimpleStatementLine) and each.body[0] in gone for each in block.body):
             return Patch(span, "pass", outermost=True)
     indent, whole = module.indent_at(span.start), Span(module.line_at(span.start).start, module.line_at(span.end).end)
-    inner = (project.code(each) for each in project.inside(node, cst.Comment) if span.start < project.span(each).start < span.end)
+    inner = (
+        project.code(each)
+        for each in project.inside(node, cst.Comment)
+        if span.start < project.span(each).start < span.end
+    )
     comments = [*inner, *re.findall(r"#[^\r\n]*", module.text[span.end : whole.end])]
     ending = LINE_END.search(module.text, span.end)
     return Patch(whole, "".join(indent + each + (ending[0] if ending else "") for each in comments), outermost=True)

@@ -72,7 +72,10 @@ def _can_import(project: Project, module: Module, home: Path) -> bool:
         return True
     if layout.project_of(module.path) != layout.project_of(file):
         return False
-    if any(path.is_relative_to(home) and (path.parent == home or layout.is_package(home) or path == home) for _, path in _imports(project, module)):
+    if any(
+        path.is_relative_to(home) and (path.parent == home or layout.is_package(home) or path == home)
+        for _, path in _imports(project, module)
+    ):
         return True
     is_installed = layout.import_root(file) != home
     is_sibling = layout.import_root(module.path) == layout.import_root(file) != module.path.parent
@@ -84,7 +87,11 @@ def _spelling(project: Project, module: Module, file: Path) -> str:
     is_above = folder.is_relative_to(file.parent)
     relative = "." * (len(folder.parts) - len(file.parent.parts) + 1) + SUPPORT_MODULE
     in_package = layout.import_root(file) != file.parent
-    if is_above and (in_package or folder == file.parent) and any(each.relative for each in module.nodes(cst.ImportFrom)):
+    if (
+        is_above
+        and (in_package or folder == file.parent)
+        and any(each.relative for each in module.nodes(cst.ImportFrom))
+    ):
         return relative
     below = [root for root in _roots(project, module) if root in file.parents]
     if below and (name := _dotted(file, max(below, key=below.count))):

@@ -59,9 +59,15 @@ def _broken(line: str, node: ast.Call | ast.ImportFrom, step: str, width: int) -
     parts = [data[item.col_offset : item.end_col_offset].decode() for item in items]
     if isinstance(node, ast.ImportFrom) and not tail:
         head, tail = f"{head}(", ")"
-    if not head.endswith("(") or not tail.startswith(")") or "#" in tail or head + ", ".join(parts) not in (
-        line.removesuffix(tail),
-        head + line[len(head) - 1 :],
+    if (
+        not head.endswith("(")
+        or not tail.startswith(")")
+        or "#" in tail
+        or head + ", ".join(parts)
+        not in (
+            line.removesuffix(tail),
+            head + line[len(head) - 1 :],
+        )
     ):
         return [line]
     indent = line[: len(line) - len(line.lstrip())]

@@ -119,7 +119,9 @@ class Inference:
 
     def variable(self, spelling: str, at: cst.CSTNode) -> Values:
         is_use = isinstance(at, cst.Name) and at.value == spelling
-        bindings = self.project.bindings(at) if is_use and isinstance(at, cst.Name) else self.project.lookup(spelling, at)
+        bindings = (
+            self.project.bindings(at) if is_use and isinstance(at, cst.Name) else self.project.lookup(spelling, at)
+        )
         if bindings:
             return union(map(self.bound, bindings))
         if hasattr(builtins, spelling):
@@ -147,7 +149,9 @@ class Inference:
         project = self.project
         parent = project.parent(target)
         match parent:
-            case cst.Element() | cst.StarredElement() if isinstance(group := project.parent(parent), cst.Tuple | cst.List):
+            case cst.Element() | cst.StarredElement() if isinstance(
+                group := project.parent(parent), cst.Tuple | cst.List
+            ):
                 whole = self.bound(group)
                 if isinstance(parent, cst.StarredElement):
                     return container("list", elements(whole))
@@ -230,7 +234,9 @@ class Inference:
             return declared
         passed = (argument(call, parameter.name.value, position) for call in self.callers(function))
         fixtures = project.fixtures(parameter.name.value, function)
-        return union([declared, self.values(parameter.default), *map(self.values, passed), *map(self._provided, fixtures)])
+        return union(
+            [declared, self.values(parameter.default), *map(self.values, passed), *map(self._provided, fixtures)]
+        )
 
     def _provided(self, fixture: cst.FunctionDef) -> Values:
         values = self.returned(fixture)

@@ -30,7 +30,11 @@ RENAMED = {
     "Content": "ContentBlock",
     "ResourceReference": "ResourceTemplateReference",
     "SUPPORTED_PROTOCOL_VERSIONS": "HANDSHAKE_PROTOCOL_VERSIONS",
-    **{f"{side}{kind}Type": side + kind for side in ("Client", "Server") for kind in ("Request", "Notification", "Result")},
+    **{
+        f"{side}{kind}Type": side + kind
+        for side in ("Client", "Server")
+        for kind in ("Request", "Notification", "Result")
+    },
 }
 MOVED = {
     "mcp.server.fastmcp.server.FastMCP": "mcp.server.MCPServer",
