@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 from shims.asgi import App, Receive, Scope, Send, respond_json
 from shims.core import Shim
@@ -11,7 +12,7 @@ from shims.front.http import HttpFront
 from shims.front.origins import OriginGuard
 from shims.identity import Identity
 from shims.settings import Settings
-from shims.upstream import Endpoint, TransportError
+from shims.upstream import Command, Endpoint, TransportError, Url
 
 
 class ShimApp:
@@ -67,4 +68,7 @@ class ShimApp:
 
 def create_app(upstream: Endpoint, settings: Settings | None = None, identity: Identity | None = None) -> ShimApp:
     """An ASGI app that makes a Legacy server Dual-era. `upstream` is a `Command` or a `Url`."""
-    return ShimApp(upstream, settings or Settings(), Deployment(upstream, identity))
+    settings = settings or Settings()
+    if isinstance(upstream, Command | Url):
+        upstream = replace(upstream, max_message_bytes=settings.limits.max_message_bytes)
+    return ShimApp(upstream, settings, Deployment(upstream, identity))

@@ -100,7 +100,7 @@ class Shim:
     def close_sessions(self) -> None:
         self.draining = True
         for occupant in list(self.seats.occupants):
-            occupant.close()
+            occupant.close("the shim is shutting down")
 
     def gauges(self) -> dict[str, int]:
         legacy = sum(isinstance(occupant, LegacySession) for occupant in self.seats.occupants)

@@ -78,6 +78,8 @@ async def serve_http(endpoint: Endpoint, settings: Settings, deployment: Deploym
         host, port = listener.getsockname()[:2]
         logger.info("serving %s at http://%s:%d/mcp", endpoint, f"[{host}]" if ":" in host else host, port)
         await _first(shim.launcher.unusable, stop.asked.wait(), serving)
+        if stop.asked.is_set():
+            logger.info("draining", extra=shim.gauges())
         await _first(shim.drain(), stop.insisted.wait())
         shim.close_sessions()
         server.should_exit = True

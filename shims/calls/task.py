@@ -76,6 +76,9 @@ class Task(Inquiry):
             self._finish({"status": "cancelled"})
 
     def abandon(self, reason: str) -> None:
+        if self._ending:
+            # The server has already given the outcome.
+            return
         link = self.session.link
         if not self.is_over and not link.error and member(self.session.offered, "tasks").get("cancel") is not None:
             cancel = {"jsonrpc": "2.0", "id": link.next_id(), "method": "tasks/cancel", "params": self._handle}

@@ -9,6 +9,7 @@ from shims.protocol.errors import INVALID_REQUEST, ProtocolError
 from shims.settings import Settings
 
 _PORT = re.compile(rb":\d*$")
+_ADDRESS = re.compile(rb"\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
 _LOOPBACK_ORIGIN = re.compile(rb"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 _EXPOSED = (b"access-control-expose-headers", b"mcp-session-id, mcp-protocol-version, www-authenticate, retry-after")
 
@@ -24,7 +25,7 @@ class OriginGuard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
         host, origin = _PORT.sub(b"", headers.get(b"host", b"").lower()), headers.get(b"origin")
-        if host not in self._hosts and b"*" not in self._hosts and route_path(scope) != "/healthz":
+        if host not in self._hosts and b"*" not in self._hosts and not _is_monitoring(route_path(scope), host):
             return await _forbid(send, "Host", "--allow-host")
         if origin is None:
             return await self._app(scope, receive, send)
@@ -42,6 +43,11 @@ class OriginGuard:
             (b"access-control-max-age", b"600"),
         ]
         return await respond(send, 200, b"", allowed)
+
+
+def _is_monitoring(path: str, host: bytes) -> bool:
+    """Scrapers come by address, whatever name clients use. Rebinding takes a name."""
+    return path == "/healthz" or (path == "/metrics" and bool(_ADDRESS.fullmatch(host)))
 
 
 async def _send_to_page(send: Send, origin: bytes, event: Event) -> None:

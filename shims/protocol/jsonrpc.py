@@ -40,7 +40,7 @@ def checked(value: Any) -> Message:
         cause = "the method must be a string"
     elif "id" in value and id_of(value) is None:
         cause = "the id must be a string or an integer"
-    elif type(value.get("params") or {}) is not dict:
+    elif value.get("params") is not None and type(value["params"]) is not dict:
         cause = "params must be an object"
     else:
         return value

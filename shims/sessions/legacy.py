@@ -54,6 +54,7 @@ class _Pending:
     message: Message
     started: float
     resent: bool = False
+    deadline: asyncio.TimerHandle | None = None
 
 
 class LegacySession:
@@ -88,7 +89,10 @@ class LegacySession:
         if is_request(message):
             if len(self.pending) >= limit:
                 return self._client.fail(message["id"], errors.at_limit(f"{limit} requests", "--max-requests"))
-            self.pending[message["id"]] = _Pending(message, self._last_used)
+            pending = self.pending[message["id"]] = _Pending(message, self._last_used)
+            if message["method"] == "initialize":
+                wait = self._services.limits.start_timeout
+                pending.deadline = asyncio.get_running_loop().call_later(wait, self._started_too_slowly, pending)
         elif "method" not in message:
             if not (question := self.questions.pop(message["id"], None)):
                 return None
@@ -102,7 +106,7 @@ class LegacySession:
             self._connecting = self._connecting or asyncio.create_task(self._connect())
         return None
 
-    def close(self) -> None:
+    def close(self, reason: str = "the session was closed") -> None:
         if self._closed:
             return
         self._closed = True
@@ -110,10 +114,10 @@ class LegacySession:
             self._connecting.cancel()
         if self.questions:
             for request_id in self.pending:
-                self._transmit(notification(names.CANCELLED, {"requestId": request_id, "reason": "The session ended"}))
+                self._transmit(notification(names.CANCELLED, {"requestId": request_id, "reason": reason}))
         for request_id in list(self.questions):
             self._abandon(request_id)
-        self._disconnect(TransportError("the session was closed"))
+        self._disconnect(TransportError(reason))
         self._services.seats.leave(self)
         self._client.session_closed()
 
@@ -126,7 +130,7 @@ class LegacySession:
                 self.questions[request_id] = message["method"], timer
             self._note_task(member(message, "params"))
         elif type(request_id) is str and request_id.startswith(_REPLAY_ID):
-            return self._replay_answered(None)
+            return self._replay_answered(self._refusal_of_handshake(request_id, message))
         elif request_id is not None and (pending := self.pending.pop(request_id, None)):
             self._answered(pending, message)
         return self._client.deliver(message, origin)
@@ -156,7 +160,7 @@ class LegacySession:
             if self.before_connecting:
                 await self.before_connecting()
             self._transport = await self._services.launcher.connect(self)
-            if self._replay and self._backlog[0]["method"] != "initialize":
+            if self._replay and self._backlog and self._backlog[0]["method"] != "initialize":
                 await self._catch_up()
         except TransportError as error:
             self._disconnect(error)
@@ -177,6 +181,18 @@ class LegacySession:
             if message["method"] == "initialize":
                 self._transport.send(notification("notifications/initialized"), self._credentials)
 
+    def _refusal_of_handshake(self, replay_id: str, response: Message) -> TransportError | None:
+        """The handshake is replayed first. The session can do without a log level or a subscription."""
+        if "error" not in response or replay_id != f"{_REPLAY_ID}0":
+            return None
+        endpoint = self._services.launcher.endpoint
+        return TransportError(f"{endpoint} refused initialize: {member(response, 'error').get('message')}")
+
+    def _started_too_slowly(self, pending: _Pending) -> None:
+        if self.pending.get(pending.message["id"]) is pending:
+            endpoint = self._services.launcher.endpoint
+            self._disconnect(TransportError(f"{endpoint} did not answer initialize in time (--start-timeout)"))
+
     def _replay_answered(self, error: TransportError | None) -> None:
         if self._replayed and not self._replayed.done():
             self._replayed.set_result(error)
@@ -191,6 +207,8 @@ class LegacySession:
 
     def _answered(self, pending: _Pending, response: Message) -> None:
         request, services = pending.message, self._services
+        if pending.deadline:
+            pending.deadline.cancel()
         method, uri = request["method"], str(member(request, "params").get("uri"))
         self._last_used = time.monotonic()
         services.observe("legacy", method, "error" if "error" in response else "ok", self._last_used - pending.started)

@@ -21,7 +21,7 @@ class Occupant(Protocol):
     def is_surplus(self) -> bool:
         """Nobody counts on its state, so it is the first to go."""
 
-    def close(self) -> None:
+    def close(self, reason: str = ...) -> None:
         """Must call `Seats.leave`."""
 
 
