@@ -12,11 +12,11 @@ from pathlib import Path
 
 from codemods.discovery import MAX_NESTING, discover, syntax_problem
 from codemods.editing import Editor
-from codemods.locating import Located, leave_todo, locate
+from codemods.locating import Located, leave_todo, locate, without_repeats
 from codemods.outcome import Change, Outcome, Problem
 from codemods.project import Project
 from codemods.project.module import Module
-from codemods.rule import all_rules
+from codemods.rule import Hit, Rule, all_rules
 
 MAX_PASSES = 8
 _STACK_BYTES = 512 * 1024 * 1024
@@ -85,15 +85,16 @@ class _Job:
         located: dict[object, Located] = {}
         rules = all_rules()
         total = self.steps + len(rules)
+        hits: list[tuple[Rule, Hit]] = []
         for rule in rules:
             with self._guarded(rule.code, self.options.root):
-                for hit in rule.check(project):
-                    each = locate(project, rule, hit)
-                    if each and self._wanted(each):
-                        located.setdefault(each.finding, each)
+                hits += [(rule, hit) for hit in rule.check(project)]
             self.steps += 1
             if self.options.progress:
                 self.options.progress(self.steps, total)
+        for rule, hit in without_repeats(project, hits):
+            if (each := locate(project, rule, hit)) and self._wanted(each):
+                located.setdefault(each.finding, each)
         self.outcome.problems += sorted(set(project.problems))
         return sorted(located.values(), key=lambda each: each.finding)
 

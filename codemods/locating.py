@@ -1,6 +1,7 @@
 """Turns a rule's hit into a finding at a line, and marks the lines that a fix had to leave."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 import libcst as cst
@@ -17,6 +18,19 @@ class Located:
     finding: Finding
     hit: Hit
     needs_todo: bool
+
+
+def without_repeats(project: Project, hits: list[tuple[Rule, Hit]]) -> list[tuple[Rule, Hit]]:
+    errors = (hit for rule, hit in hits if hit.fix or (hit.severity or rule.severity) == "error")
+    claimed = {hit.where for hit in errors if not hit.last_resort}
+
+    def is_claimed(where: cst.CSTNode | Line) -> bool:
+        if isinstance(where, Line):
+            return False
+        around = takewhile(lambda each: not isinstance(each, cst.BaseStatement), project.ancestors(where))
+        return not claimed.isdisjoint([where, *around])
+
+    return [(rule, hit) for rule, hit in hits if not (hit.last_resort and is_claimed(hit.where))]
 
 
 def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:

@@ -36,6 +36,8 @@ class Hit:
     severity: Severity | None = None
     """In place of the rule's."""
     unsafe: bool = False
+    last_resort: bool = False
+    """Dropped when another rule reports the same code, or code around it."""
 
 
 Check = Callable[[Project], Iterable[Hit]]

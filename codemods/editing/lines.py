@@ -48,7 +48,8 @@ def removal(project: Project, node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patc
     elif not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
         return Patch(span, "pass", outermost=True)
     elif isinstance(block := project.parent(line), cst.IndentedBlock) and block.body[-1] is line:
-        if all(isinstance(each, cst.SimpleStatementLine) and each.body[0] in gone for each in block.body):
+        is_emptied = all(isinstance(each, cst.SimpleStatementLine) and each.body[0] in gone for each in block.body)
+        if is_emptied:
             return Patch(span, "pass", outermost=True)
     indent, whole = module.indent_at(span.start), Span(module.line_at(span.start).start, module.line_at(span.end).end)
     inner = (

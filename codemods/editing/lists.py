@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from codemods.editing.patches import Patch, quote
 from codemods.project.module import Module, Span
@@ -17,7 +18,7 @@ def edit_list(module: Module, items: Sequence[Span], removed: Collection[Span], 
     comma, comment = after[1] or "", after[2] or ""
     one_a_line = all(module.starts_line(item.start) for item in items)
     gap = module.tree.default_newline + module.indent_at(last.start) if one_a_line else " "
-    following = [text[item.end : later.start] for item, later in zip(items, items[1:], strict=False)]
+    following = [text[item.end : later.start] for item, later in pairwise(items)]
     pieces: list[str] = []
     for item, separator in zip(items, [*following, f",{comment}{gap}"], strict=True):
         if item not in removed:

@@ -49,6 +49,7 @@ def _reaches(node: ast.AST, lines: set[int]) -> bool:
 
 
 def _items(node: ast.Call | ast.ImportFrom) -> list[ast.expr | ast.keyword | ast.alias]:
+    items: list[ast.expr | ast.keyword | ast.alias]
     items = [*node.args, *node.keywords] if isinstance(node, ast.Call) else [*node.names]
     return sorted(items, key=lambda item: item.col_offset)
 

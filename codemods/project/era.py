@@ -1,5 +1,6 @@
 """Which SDK generation a project is written for."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from codemods.project import Project
 
 Era = Literal["legacy", "modern", "unknown"]
+_OLD_DECORATOR = re.compile(r"\n[ \t]*@[\w.]+\.(?:list_tools|call_tool|list_resources|list_prompts)\(")
 _FIRST_MODERN = {"mcp": 2, "fastmcp": 4}
 
 
@@ -28,6 +30,9 @@ def era_of(project: "Project", path: Path, distribution: str) -> Era:
         if not project.enclosing(alias, cst.Try)
     }
     written = {_era_of_name(name) for name in imported if name.partition(".")[0].startswith(distribution)} - {"unknown"}
+    own = (module for module in project.modules if project.layout.project_of(module.path) == home)
+    if distribution == "mcp" and any(_OLD_DECORATOR.search(module.text) for module in own):
+        written.add("legacy")
     if len(written) == 1:
         return written.pop()
     pinned = {_era_of_pin(pin, _FIRST_MODERN[distribution]) for pin in _pins(project, path, distribution)} - {"unknown"}

@@ -66,6 +66,12 @@ class Sources(Scopes):
         """Every module whose text holds one of the words. Each is parsed, so the words should be rare."""
         return [module for path in self.paths_mentioning(*words) if (module := self.load(path))]
 
+    def matching(self, pattern: bytes) -> list[Module]:
+        """Every module whose text matches a regular expression, which is quickest if it starts with plain text."""
+        search = re.compile(pattern).search
+        paths = [path for path, data in self._python.items() if search(data) and path not in self.support]
+        return [module for path in paths if (module := self.load(path))]
+
     def attributes(self, *names: str, anywhere: bool = False) -> Iterator[cst.Attribute]:
         """Each `x.name` in `modules`; with `anywhere`, in the whole project, which suits rare names only."""
         for module in self.mentioning(*(f".{name}" for name in names)) if anywhere else self.modules:

@@ -48,6 +48,7 @@ MOVED = {
     f"{_TASKS}.store.TaskStore": "mcp_support.TaskStore",
     f"{_TASKS}.in_memory_task_store.InMemoryTaskStore": "mcp_support.InMemoryTaskStore",
     f"{_TASKS}.message_queue.InMemoryTaskMessageQueue": "mcp_support.RunningTasks",
+    f"{_TASKS}.message_queue.TaskMessageQueue": "mcp_support.RunningTasks",
     f"{_TASKS}.context.TaskContext": "mcp_support.TaskContext",
     **{
         f"{_TASKS}.helpers.{name}": f"mcp_support.{name}"

@@ -1,0 +1,67 @@
+"""The SDK classes that rules ask about, each under its old name and its new one, and how to recognise an object."""
+
+import re
+from collections.abc import Iterator
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.syntax import last_name
+from codemods.project.values import External, Instance, Method, Value
+
+FASTMCP = "mcp.server.fastmcp.FastMCP"
+HIGH_LEVEL = (FASTMCP, "mcp.server.MCPServer")
+LOW_LEVEL = "mcp.server.Server"
+STANDALONE = "fastmcp.FastMCP"
+CONTEXT = ("mcp.server.fastmcp.Context", "mcp.server.mcpserver.Context")
+REQUEST_CONTEXT = ("mcp.shared.context.RequestContext", "mcp.server.ServerRequestContext")
+SERVER_SESSION = "mcp.ServerSession"
+CLIENT_SESSION = "mcp.ClientSession"
+ERROR = ("mcp.McpError", "mcp.MCPError")
+
+_STAND_INS = re.compile(r"(unittest\.mock|mock|pytest_mock)\.|types\.SimpleNamespace|(typing\.Any|object)$")
+
+
+def _is_stand_in(value: Value) -> bool:
+    name = value.name if isinstance(value, External) else value.cls if isinstance(value, Instance | Method) else ""
+    return isinstance(name, str) and bool(_STAND_INS.match(name))
+
+
+def is_unknown(project: Project, node: cst.CSTNode) -> bool:
+    """Whether nothing says what an expression is. A mock says nothing."""
+    return all(map(_is_stand_in, project.values(node, anywhere=True)))
+
+
+def is_a(project: Project, node: cst.CSTNode, *classes: str) -> bool:
+    """Like `Project.is_instance`, also for an object that is handed to a module that imports no SDK."""
+    if project.is_instance(node, *classes):
+        return True
+    values = () if project.values(node) else project.values(node, anywhere=True)
+    return any(isinstance(each, Instance) and project.derives_from(each.cls, *classes) for each in values)
+
+
+def seems(project: Project, node: cst.CSTNode, spelling: str, *classes: str) -> bool:
+    """Whether an expression is an instance of a class, or is unknown and has a name that matches `spelling`."""
+    if is_a(project, node, *classes):
+        return True
+    return bool(re.search(spelling, last_name(node), re.IGNORECASE)) and is_unknown(project, node)
+
+
+def is_unported(project: Project, node: cst.CSTNode) -> bool:
+    """For code that both SDKs accept and read differently: whether it was written for the old one."""
+    eras = {project.era(node), project.era(node, "fastmcp")}
+    return "modern" not in eras or project.era(node) == "legacy"
+
+
+def is_test(project: Project, node: cst.CSTNode) -> bool:
+    return project.layout.is_test(project.module_of(node).path)
+
+
+def mock_keywords(project: Project, *keywords: str) -> Iterator[cst.Arg]:
+    """These keywords where a test builds a mock or a namespace."""
+    for module in project.matching(f"(?:{'|'.join(keywords)})=".encode()):
+        for name in (each for keyword in keywords for each in module.names(keyword)):
+            keyword, call = project.parent(name), project.enclosing(name, cst.Call)
+            if isinstance(keyword, cst.Arg) and keyword.keyword is name and call and is_test(project, name):
+                is_mock = last_name(call.func).endswith(("Mock", "SimpleNamespace"))
+                yield from [keyword] if is_mock else ()

@@ -1,0 +1,53 @@
+"""`McpError(ErrorData(...))` is now `MCPError(code, message, data)`.
+
+The old call raises `TypeError`, so the client gets an internal error in place of the intended one. `error.error`
+still works. The fix passes the fields directly, or calls `MCPError.from_error_data()` when the data is made elsewhere.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.project.module import Span
+from codemods.project.syntax import last_name
+from codemods.rule import Hit, rule
+from codemods.rules.classes import ERROR
+
+_MESSAGE = "`MCPError` takes a code and a message now, not an `ErrorData`"
+
+
+@rule("MCP105", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    calls = [call for call in project.constructions(*ERROR) if _uses_sdk_constructor(project, call)]
+    for call in [*calls, *project.method_calls(ERROR, "__init__")]:
+        is_old = len(call.args) == 1 and not call.args[0].star and last_name(call.args[0].keyword) in ("", "error")
+        if is_old:
+            yield Hit(call, _MESSAGE, partial(_rewrite, call))
+
+
+def _uses_sdk_constructor(project: Project, call: cst.Call) -> bool:
+    classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
+    lineage = [each for cls in classes for each in project.lineage(cls) if isinstance(each, cst.ClassDef)]
+    is_standalone = any(name.startswith("fastmcp.") for name in project.qualified(call.func))
+    return not is_standalone and not any(project.members(each, "__init__") for each in lineage)
+
+
+def _rewrite(call: cst.Call, editor: Editor) -> None:
+    project, data = editor.project, call.args[0].value
+    arguments = Span(project.span(call.func).end, project.span(call).end)
+    if isinstance(data, cst.Call) and project.refers_to(data.func, "mcp.types.ErrorData") and data.args:
+        inner = Span(project.span(data.func).end, project.span(data).end)
+        if "#" in project.code(call).replace(project.code(data), ""):
+            editor.replace_span(call, arguments, f".from_error_data{editor.quote(arguments)}")
+        elif project.line(data) == project.line(call):
+            editor.replace_span(call, arguments, editor.quote(inner))
+        else:
+            editor.replace_span(call, arguments, editor.reindented(data, inner, call))
+    elif last_name(call.func) == "__init__":
+        value = editor.operand(data)
+        editor.replace_span(call, arguments, f"({value}.code, {value}.message, {value}.data)")
+    else:
+        editor.replace_span(call, arguments, f".from_error_data({editor.text(data)})")

@@ -1,0 +1,96 @@
+"""A model's camelCase field is snake_case now.
+
+`tool.inputSchema` raises `AttributeError`, and `getattr(tool, "inputSchema", None)` silently gives None. The wire
+format has not changed, so dict keys stay as they are, and so do the project's own fields of the same spelling.
+
+An object of unknown type is rewritten only where the name is peculiar to MCP and no class in the project has it.
+Otherwise it gets a warning.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.project.syntax import last_name, string_value
+from codemods.rule import Hit, rule
+from codemods.rules.classes import is_test, is_unknown, is_unported, mock_keywords
+from codemods.rules.sdk.fields import had_field, models, renamed_fields
+
+PECULIAR = (
+    *("inputSchema", "outputSchema", "structuredContent", "isError", "uriTemplate", "resourceTemplates"),
+    *("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "requestedSchema", "listChanged"),
+    *("serverInfo", "clientInfo", "protocolVersion", "taskSupport", "modelPreferences"),
+)
+_BY_NAME = ("getattr", "hasattr", "setattr")
+
+
+@rule("MCP106", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    fields = {old: new for old, new in renamed_fields().items() if old != "progressToken"}
+    outside = project.matching(rf"\.(?:{'|'.join(PECULIAR)})\b".encode()) if project.modules else []
+    for module in dict.fromkeys([*project.modules, *outside]):
+        for name in (each for old in renamed_fields() for each in module.names(old)):
+            match project.parent(name):
+                case cst.Attribute(value=owner) as attribute if attribute.attr is name:
+                    is_meta = name.value not in fields and not _is_on_model(project, owner, name.value)
+                    yield from () if is_meta else _access(project, attribute, owner, name, name.value)
+                case cst.MatchKeywordElement() if pattern := project.enclosing(name, cst.MatchClass):
+                    if any(each.startswith("mcp.types.") for each in project.qualified(pattern.cls)):
+                        yield _hit(name, name, name.value)
+        for call in (call for each in _BY_NAME for call in map(project.call_of, module.names(each)) if call):
+            if len(call.args) > 1 and (old := string_value(call.args[1].value) or "") in fields:
+                yield from _access(project, call, call.args[0].value, call.args[1].value, old)
+    for attribute in project.attributes("model_copy"):
+        copy = project.call_of(attribute)
+        for entry in project.inside(copy.args[0], cst.DictElement) if copy and copy.args else ():
+            is_field = project.enclosing(project.parent(entry) or entry, cst.DictElement) is None
+            if is_field and (old := string_value(entry.key) or "") in fields:
+                yield from _access(project, entry.key, attribute.value, entry.key, old)
+    for keyword in mock_keywords(project, *PECULIAR) if project.modules else ():
+        if keyword.keyword and is_unported(project, keyword) and not _is_own(project, keyword.keyword.value):
+            yield _hit(keyword, keyword.keyword, keyword.keyword.value)
+
+
+def _is_on_model(project: Project, owner: cst.CSTNode, old: str) -> bool:
+    return any(had_field(model, old) and not model.endswith(".Meta") for model in models(project, owner))
+
+
+def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.CSTNode, old: str) -> Iterator[Hit]:
+    if not is_unported(project, where) and _knows_both(project, where, old):
+        return
+    if _is_on_model(project, owner, old):
+        yield _hit(where, name, old)
+    elif is_unknown(project, owner) and is_unported(project, where) and last_name(owner) not in ("self", "cls"):
+        is_likely = old in PECULIAR or is_test(project, where)
+        if is_likely and not _is_own(project, old):
+            yield _hit(where, name, old)
+        else:
+            message = f"If this is an SDK model, its `{old}` is `{renamed_fields()[old]}` now"
+            yield Hit(where, message, remedy="Annotate the object's type, and run the fix again.", severity="warning")
+
+
+def _knows_both(project: Project, where: cst.CSTNode, old: str) -> bool:
+    return renamed_fields()[old] in project.code(project.function_of(where) or project.statement(where))
+
+
+def _is_own(project: Project, field: str) -> bool:
+    """Whether a class of the project's, other than a test's stand-in for a model, has a field of this name."""
+    for module in project.matching(rf"{field}[ \t]*(?::|=[^=])".encode()):
+        for name in () if project.layout.is_test(module.path) else module.names(field):
+            parent = project.parent(name)
+            if project.binder(name) and isinstance(project.scope_of(name), cst.ClassDef):
+                return True
+            if isinstance(parent, cst.Attribute) and last_name(parent.value) == "self" and project.binder(parent):
+                return True
+    return False
+
+
+def _hit(where: cst.CSTNode, name: cst.CSTNode, old: str) -> Hit:
+    return Hit(where, f"`{old}` is `{renamed_fields()[old]}` now", partial(_rename, name, old))
+
+
+def _rename(name: cst.CSTNode, old: str, editor: Editor) -> None:
+    editor.replace(name, editor.project.code(name).replace(old, renamed_fields()[old]))
