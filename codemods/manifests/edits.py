@@ -24,6 +24,8 @@ def set_range(manifest: Manifest, declaration: Declaration, specifier: Specifier
         new = new.replace(",", ", ")
     if re.match(r"[<>=!~]+ ", old):
         new = re.sub(r"([<>=!~]+)", r"\1 ", new)
+    if declaration.syntax == "word" and manifest.text[declaration.span.start - 1] not in "\"'":
+        return {declaration.span: f'"{manifest.text[declaration.span.start : declaration.range_span.start]}{new}"'}
     return {declaration.range_span: new}
 
 
@@ -62,7 +64,10 @@ def add_beside(manifest: Manifest, anchor: Declaration, requirement: Requirement
     text = requirement.name + (f"[{','.join(extras)}]" if extras else "") + spelled(requirement.specifier)
     if anchor.syntax == "line":
         return _add_line(manifest, neighbour, text, after)
-    return _add_string(manifest, neighbour, text, after)
+    if anchor.syntax == "word":
+        end = anchor.span.end + (manifest.text[anchor.span.start - 1] in "\"'")
+        return {Span(end, end): f' "{text}"'}
+    return add_string(manifest, neighbour.span, text, after)
 
 
 def _is_one_line_entry(manifest: Manifest, declaration: Declaration) -> bool:
@@ -83,11 +88,12 @@ def _add_line(manifest: Manifest, neighbour: Declaration, text: str, after: bool
     return {Span(line.start, line.start): f"{lead}{text}{manifest.newline}"}
 
 
-def _add_string(manifest: Manifest, neighbour: Declaration, text: str, after: bool) -> dict[Span, str]:
-    line = manifest.lines_around(neighbour.span)
-    quote = manifest.text[neighbour.span.end]
-    lead = manifest.text[line.start : neighbour.span.start].rstrip(quote).rstrip("rRuU")
-    tail = manifest.text[neighbour.span.end : line.end].lstrip(quote)
+def add_string(manifest: Manifest, neighbour: Span, text: str, after: bool = True) -> dict[Span, str]:
+    """Adds to a list of strings, next to the one whose content is `neighbour`."""
+    line = manifest.lines_around(neighbour)
+    quote = manifest.text[neighbour.end]
+    lead = manifest.text[line.start : neighbour.start].rstrip(quote).rstrip("rRuU")
+    tail = manifest.text[neighbour.end : line.end].lstrip(quote)
     start, end, item = line.start + len(lead), line.end - len(tail), f"{quote}{text}{quote}"
     ending = re.fullmatch(r"\s*(,?)\s*(#.*)?", tail)
     separator = f",{manifest.newline}{lead}" if not lead.strip("# \t") else ", "

@@ -2,7 +2,7 @@
 
 import re
 
-from codemods.manifests.manifest import Manifest, Role, Span
+from codemods.manifests.manifest import Manifest, Role, Shipped, Span
 
 # A comment starts at a `#` after a blank, and pip's per-requirement options at a `--`.
 _ENTRY = r"(?P<entry>\w.*?)(?=[ \t]+#|[ \t]+--|[ \t]*\\?\r?$)"
@@ -34,6 +34,9 @@ def read_setup_cfg(manifest: Manifest) -> None:
         if key == "options/python_requires":
             if python := re.compile(r"[^\s#][^#\r\n]*(?<!\s)").search(manifest.text, *value):
                 manifest.note_python(Span(*python.span()))
+        elif key == "options/py_modules":
+            names = re.compile(r"#.*|([\w.]+)").finditer(manifest.text, *value)
+            manifest.shipped += [Shipped(key, "line", Span(*name.span()), is_module=True) for name in names if name[1]]
         elif key == "metadata/classifiers":
             manifest.classifiers += _entries(manifest, within=value)
         elif key in ("options/install_requires", "options/tests_require") or section == "options.extras_require":

@@ -17,8 +17,8 @@ from codemods.manifests.ranges import from_poetry
 Role = Literal["runtime", "optional", "constraint"]
 """Installed with the project; installed with an extra or group; or only a limit on what something else installs."""
 
-Syntax = Literal["line", "string", "table"]
-"""A PEP 508 requirement on a line of its own; one in a list of strings; or Poetry's `name = "range"`."""
+Syntax = Literal["line", "string", "table", "word"]
+"""A requirement on a line of its own; one in a list of strings; Poetry's `name = "range"`; or a shell word."""
 
 _CLAUSE = r"(?:[<>=!~]=|[<>]|===)\s*[\w.*+!-]+"
 _HEAD = re.compile(rf"\s*[\w.-]+(?P<extras>\s*\[[^\]]*\])?(?:\s*\(?\s*(?P<range>{_CLAUSE}(?:\s*,\s*{_CLAUSE})*))?")
@@ -53,6 +53,17 @@ class PythonRange:
     span: Span
 
 
+@dataclass(frozen=True)
+class Shipped:
+    """An entry in a list of the modules or files that go into a build."""
+
+    section: str
+    syntax: Syntax
+    span: Span
+    is_module: bool = False
+    """A module's name, unlike a path or a pattern."""
+
+
 class Manifest:
     """A reader for the file's format fills this in. Edits return new bytes, which can be read again."""
 
@@ -64,6 +75,9 @@ class Manifest:
         self.declarations: list[Declaration] = []
         self.pythons: list[PythonRange] = []
         self.classifiers: list[Span] = []
+        self.shipped: list[Shipped] = []
+        self.discovered_by = ""
+        """The build backend, if it is left to find the project's modules for itself."""
         self.sources: dict[str, str] = {}
         """Distributions that uv takes from a workspace, path or URL."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from packaging.utils import canonicalize_name
 
-from codemods.manifests.manifest import Manifest, Role, Span
+from codemods.manifests.manifest import Manifest, Role, Shipped, Span
 
 _ROLES: dict[str, Role] = {"install_requires": "runtime", "extras_require": "optional", "tests_require": "optional"}
 
@@ -25,6 +25,7 @@ def read(manifest: Manifest) -> None:
     for _, name, _ in script.strings("name"):
         manifest.name = canonicalize_name(name)
     manifest.classifiers += [span for _, _, span in script.strings("classifiers")]
+    manifest.shipped += [Shipped("", "string", span, is_module=True) for _, _, span in script.strings("py_modules")]
 
 
 class _Script:

@@ -9,7 +9,7 @@ from typing import Any
 from packaging.specifiers import InvalidSpecifier
 from packaging.utils import canonicalize_name
 
-from codemods.manifests.manifest import Declaration, Manifest, Role, Span
+from codemods.manifests.manifest import Declaration, Manifest, Role, Shipped, Span
 from codemods.manifests.ranges import from_poetry
 
 _LISTS: dict[str, Role] = {
@@ -31,6 +31,11 @@ _TABLES: dict[str, Role] = {
     "tool/pixi/pypi-dependencies": "runtime",
     "tool/pdm/resolution/overrides": "constraint",
 }
+_HATCH_FILES = [
+    f"tool/hatch/build/{target}{key}"
+    for target in ("", "targets/wheel/", "targets/sdist/")
+    for key in ("include", "only-include", "packages")
+]
 
 _TOKEN = re.compile(
     r"""\#.* | ^[ \t]*\[.*\][ \t]*(?:\#.*)?\r?$
@@ -146,6 +151,28 @@ def read_pyproject(manifest: Manifest) -> None:
             manifest.name = canonicalize_name(name.value)
         for _, classifiers in _find(document, f"{table}/classifiers", list):
             manifest.classifiers += [classifier.span for classifier in _strings(classifiers)]
+    _read_build(manifest, document)
+
+
+def _read_build(manifest: Manifest, document: Any) -> None:
+    for pattern in ("tool/setuptools/py-modules", "tool/pdm/build/includes", *_HATCH_FILES):
+        for section, items in _find(document, pattern, list):
+            is_module = pattern.endswith("modules")
+            manifest.shipped += [Shipped(section, "string", item.span, is_module) for item in _strings(items)]
+    for section, items in _find(document, "tool/poetry/packages", list):
+        included = _strings([item.get("include") for item in items if isinstance(item, dict)])
+        manifest.shipped += [Shipped(section, "table", item.span) for item in included]
+    for section, files in _find(document, "tool/hatch/build/targets/wheel/force-include", dict):
+        manifest.shipped += [Shipped(section, "table", item.span) for item in _strings([*files.values()])]
+
+    def has(pattern: str) -> bool:
+        return any(_find(document, pattern, object))
+
+    backends = [backend.value for _, backend in _find(document, "build-system/build-backend", _String)]
+    backend = backends[0].partition(".")[0] if backends else "setuptools" if has("project/scripts") else ""
+    told = ("tool/setuptools", "tool/hatch/build/targets/wheel", "tool/poetry/packages", "tool/poetry/package-mode")
+    if not manifest.shipped and not any(map(has, told)):
+        manifest.discovered_by = backend
 
 
 def read_pipfile(manifest: Manifest) -> None:

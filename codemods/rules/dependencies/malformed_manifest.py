@@ -1,0 +1,35 @@
+"""A manifest or lock file that names the SDK cannot be read.
+
+Its pins cannot be checked or moved, so rewritten code could end up installed with the old SDK. A lock file is only a
+warning, because it is written anew after the upgrade.
+
+Mend the file, and run the command again.
+"""
+
+import re
+from collections.abc import Iterator
+
+from codemods.manifests.locks import is_lock, read_lock
+from codemods.project import Project
+from codemods.rule import Hit, Line, rule
+from codemods.rules.dependencies.setting import settings
+
+
+@rule("MCP010", "error", "manual")
+def check(project: Project) -> Iterator[Hit]:
+    for setting in settings(project):
+        data, fault = project.files[setting.path], setting.fault
+        if locks := is_lock(setting.path, data):
+            try:
+                read_lock(setting.path, data)
+            except ValueError as error:
+                fault = str(error)
+        if fault and b"mcp" in data.lower():
+            lines = data.decode(errors="replace").split("\n")
+            number = min(int(named[1]), len(lines)) if (named := re.search(r"line (\d+)", fault)) else 1
+            yield Hit(
+                Line(setting.path, number, lines[number - 1].rstrip("\r")),
+                f"cannot be read: {fault}",
+                remedy="Mend the file, and run this again.",
+                severity="warning" if locks else "error",
+            )

@@ -1,0 +1,74 @@
+"""The declared range of `mcp` or `fastmcp` does not hold the project to a release that speaks 2026-07-28.
+
+`mcp` 1.x and `fastmcp` before 4 serve Legacy clients only, and their successors do not run code written for them.
+A range that admits both, such as `mcp>=1.2`, is an error on old code: the next fresh install picks the new SDK and the
+server stops starting. A range that is capped below the new SDK is a warning, because the server still runs.
+
+The fix sets `mcp>=2.4.1,<3` and `fastmcp>=4.2,<5` wherever they are declared, together with the code. Both have to
+move, because `fastmcp<4` keeps `mcp` on 1.x. It reads pyproject.toml (PEP 621, dependency groups, Poetry, uv, PDM,
+Hatch), requirements and constraints files, setup.py, setup.cfg, Pipfile, environment.yml, PEP 723 script headers and
+`pip install` in a Dockerfile. An SDK that is installed from a URL or a path is left for you to move.
+"""
+
+from collections.abc import Iterator
+
+from codemods.editing import Editor
+from codemods.manifests.edits import set_range, spelled
+from codemods.manifests.manifest import Declaration
+from codemods.manifests.ranges import overlap
+from codemods.outcome import Severity
+from codemods.project import Project
+from codemods.project.module import Span
+from codemods.rule import Fix, Hit, rule
+from codemods.rules.dependencies.releases import SDKS
+from codemods.rules.dependencies.setting import Setting, settings
+
+
+@rule("MCP001", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for setting in settings(project):
+        for pin in setting.pins:
+            release = SDKS[pin.name]
+            if setting.must_move(pin):
+                severity, message = _judge(setting, pin)
+                yield Hit(setting.line(pin.span), message, _move(setting, pin), severity=severity)
+            elif _has_source(setting, pin) and (setting.support or setting.era(release) == "legacy"):
+                yield Hit(
+                    setting.line(pin.span),
+                    f"`{pin.name}` is installed from a URL or a path, so its version is unknown",
+                    remedy=f"Point it at {release.floor} or later.",
+                    severity="warning",
+                )
+
+
+def _has_source(setting: Setting, pin: Declaration) -> bool:
+    return bool(pin.source or (setting.manifest and pin.name in setting.manifest.sources))
+
+
+def _judge(setting: Setting, pin: Declaration) -> tuple[Severity, str]:
+    release = SDKS[pin.name]
+    era, written, new = setting.era(release), f"`{pin.name}{spelled(pin.specifier)}`", f"{release.floor.major}.x"
+    if not overlap(pin.specifier, release.modern):
+        if era == "modern":
+            return "error", f"{written} rules out {new}, which this code is written for"
+        return "warning", f"{written} rules out {new}, the first to speak 2026-07-28"
+    if not overlap(pin.specifier, release.legacy):
+        return "warning", f"{written} admits releases before {release.floor}, which rewritten code needs"
+    if era == "legacy" and pin.role != "constraint":
+        return "error", f"{written} lets a fresh install pick {new}, which this code is not written for"
+    return "warning", f"{written} admits releases before {new}, which do not speak 2026-07-28"
+
+
+def _move(setting: Setting, pin: Declaration) -> Fix:
+    target = SDKS[pin.name].target
+    script = setting.project.load(setting.path) if setting.path in setting.sdk_users else None
+    if script is None:
+        return setting.change_declaration(pin, lambda manifest, current: set_range(manifest, current, target))
+
+    def with_the_code(editor: Editor) -> None:
+        """A script whose header moved a pass before its code would count as already ported."""
+        assert setting.manifest
+        for span, text in set_range(setting.manifest, pin, target).items():
+            editor.replace_span(script.tree, Span(*span), text)
+
+    return with_the_code

@@ -1,0 +1,110 @@
+"""The code imports a package that is not declared, and that the new SDK does not install.
+
+`mcp` 1.x installed `httpx`, `httpx-sse`, `pydantic-settings` and `python-dotenv`, and `websockets` with its `ws` extra.
+Old releases of `fastmcp` also installed `authlib`, `diskcache`, `keyring` and `pydocket`. After the upgrade, importing
+one of them fails in a fresh environment. Where the import is guarded by `try`, the feature goes missing in silence.
+
+The fix declares the package beside the SDK, or beside pytest if only tests import it. It also declares `jsonschema`
+when the support module imports it, and the `tasks` extra of `fastmcp` when the code imports `fastmcp_tasks`.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from codemods.manifests import Manifest
+from codemods.manifests.edits import add_beside, set_extras
+from codemods.manifests.manifest import Declaration, Span
+from codemods.project import Project
+from codemods.rule import Hit, rule
+from codemods.rules.dependencies.releases import DROPPED, FASTMCP, MCP, Dropped
+from codemods.rules.dependencies.setting import Setting, neighbours, settings
+
+_FOR_SUPPORT = Dropped(f"jsonschema{MCP.needs['jsonschema']}")
+_TASKS = Dropped("fastmcp-tasks", "fastmcp", ("fastmcp[tasks]",))
+
+
+@rule("MCP006", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for setting in settings(project):
+        pins = sorted((pin for pin in setting.pins if pin.role != "constraint"), key=lambda pin: pin.role != "runtime")
+        if not pins or not setting.manifest:
+            continue
+        # A requirements file may hold only a part of the list, and include the rest.
+        related = neighbours(setting) if b"-r " in project.files[setting.path] else [setting]
+        declared = [found for each in related if each.manifest for found in each.manifest.declarations]
+        anywhere = [found for each in neighbours(setting) if each.manifest for found in each.manifest.declarations]
+        with_sdk = _names([each for each in declared if each.role == "runtime" or each.section == pins[0].section])
+        for name, dropped in [*DROPPED.items(), ("fastmcp_tasks", _TASKS), ("jsonschema", _FOR_SUPPORT)]:
+            requirement = Requirement(dropped.requirement)
+            providers = {requirement.name, *dropped.still_with}
+            if providers & with_sdk or dropped.came_with not in {"mcp", *_names(pins)}:
+                continue
+            paths = setting.support if dropped is _FOR_SUPPORT else [*setting.sources, *setting.support]
+            if importer := _importer(setting, name, paths, is_optional=bool(providers & _names(anywhere))):
+                yield _hit(setting, pins, name, requirement, importer)
+
+
+def _names(declarations: list[Declaration]) -> set[str]:
+    extras = {f"{each.name}[{extra}]" for each in declarations for extra in each.extras}
+    return {each.name for each in declarations} | extras
+
+
+def _importer(setting: Setting, name: str, paths: list[Path], is_optional: bool) -> Path | None:
+    """The file that needs a package, preferring the product to its tests."""
+    project, word = setting.project, name.encode()
+    statement = re.compile(rb"(?:from|import)[ \t]+(?:[\w., \t]+,[ \t]*)?%b\b" % word)
+    was_installed = setting.is_moving or bool(setting.support)
+    candidates = [path for path in paths if word in project.files[path] and statement.search(project.files[path])]
+    for path in sorted(candidates, key=project.layout.is_test):
+        is_certain = _imports(project.files[path]).get(name)
+        if is_certain is None or project.layout.find(path, name) or (is_optional and project.layout.is_test(path)):
+            continue
+        if is_certain or was_installed:
+            return path
+    return None
+
+
+@lru_cache(maxsize=64)
+def _imports(source: bytes) -> dict[str, bool]:
+    """The top-level packages that a file imports, and whether it always does. libcst would take ten times as long."""
+    found: dict[str, bool] = {}
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
+        tree = ast.parse(source)
+        pending: list[ast.AST] = [*tree.body]
+        for node in pending:
+            if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+                names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
+                for name in names:
+                    found.setdefault(name.partition(".")[0], node in tree.body)
+            pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
+    return found
+
+
+def _hit(setting: Setting, pins: list[Declaration], name: str, requirement: Requirement, importer: Path) -> Hit:
+    assert setting.manifest
+    in_tests = setting.project.layout.is_test(importer)
+    anchor = [*(setting.manifest.declaring("pytest") if in_tests else ()), *pins][0]
+    edit = partial(add_beside, requirement=requirement)
+    if name == "fastmcp_tasks":
+        anchor = next(pin for pin in pins if pin.name == "fastmcp")
+        edit = partial(_add_tasks)
+    why = "is not declared" if name in ("jsonschema", "fastmcp_tasks") else "only the old SDK installs"
+    message = f"{setting.shown(importer)} imports `{name}`, which {why}"
+    is_error = name == "fastmcp_tasks" or (setting.is_moving and not in_tests and name != "jsonschema")
+    fix = setting.change_declaration(anchor, edit) if edit(setting.manifest, anchor) else None
+    remedy = "" if fix else f"Add `{requirement}` to the dependencies."
+    return Hit(setting.line(anchor.span), message, fix, remedy, "error" if is_error else "warning")
+
+
+def _add_tasks(manifest: Manifest, pin: Declaration) -> dict[Span, str]:
+    if pin.syntax in ("line", "string"):
+        end = pin.span.start + len(pin.name)
+        return set_extras(pin, pin.extras | {"tasks"}) if pin.extras else {Span(end, end): "[tasks]"}
+    return add_beside(manifest, pin, Requirement(f"fastmcp-tasks{FASTMCP.target}"))
