@@ -27,6 +27,8 @@ class Patch:
     span: Span
     text: str
     outermost: bool = False
+    rank: tuple[int, bool] = (1, False)
+    """The order of insertions at one place: the end of an inner block comes before what follows an outer one."""
 
     @property
     def wraps(self) -> bool:
@@ -49,9 +51,9 @@ class Rendering:
     """The patched text, and what went into it."""
 
     def __init__(self, source: str, patches: list[Patch]) -> None:
-        def outer_first(patch: Patch) -> tuple[int, bool, int, bool, bool]:
+        def outer_first(patch: Patch) -> tuple[int, bool, int, tuple[int, bool], bool, bool]:
             start, end = patch.span
-            return start, start != end, -end, not patch.outermost, not patch.wraps
+            return start, start != end, -end, patch.rank, not patch.outermost, not patch.wraps
 
         self._source = source
         self._patches = sorted(patches, key=outer_first)

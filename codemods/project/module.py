@@ -5,6 +5,7 @@ import re
 import tokenize
 from bisect import bisect_right
 from collections import defaultdict
+from contextlib import nullcontext
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -29,6 +30,7 @@ _TRIVIA = frozenset(
         cst.AssignEqual,
     }
 )
+_NOTHING = nullcontext()
 
 
 class Span(NamedTuple):
@@ -74,6 +76,8 @@ class _Indexer(CodegenState):
     def record_syntactic_position(
         self, node: cst.CSTNode, *, start_node: cst.CSTNode | None = None, end_node: cst.CSTNode | None = None
     ) -> Any:
+        if type(node) in _TRIVIA:
+            return _NOTHING
         place = self.module.places[id(node)]
         place.inner_first = len(self.tokens)
         self.ends.append((place, start_node, end_node))

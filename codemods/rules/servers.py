@@ -1,7 +1,5 @@
 """Finding the servers that a piece of code runs in, and setting something up on them."""
 
-from collections.abc import Callable
-
 import libcst as cst
 
 from codemods.editing import Editor
@@ -48,18 +46,20 @@ def can_set_up(project: Project, construction: cst.Call) -> bool:
     return is_returned or bool(variable_of(project, construction))
 
 
-def set_up(editor: Editor, construction: cst.Call, statement: Callable[[str], str]) -> None:
-    """Runs a statement, given the server's name, as soon as the server exists. See `can_set_up`."""
-    project = editor.project
+def set_up(editor: Editor, construction: cst.Call, function: str) -> None:
+    """Passes a server to the function with this dotted name, as soon as it exists. See `can_set_up`."""
+    project, spelling = editor.project, editor.name(function, construction)
     if name := variable_of(project, construction):
-        editor.insert_after(construction, statement(name))
+        editor.insert_after(construction, f"{spelling}({name})")
         return
     name = "server"
     while project.lookup(name, construction):
         name = f"new_{name}"
     returned = project.parent(construction)
     assert returned
-    editor.replace(returned, f"{name} = {editor.text(construction)}\n{statement(name)}\nreturn {name}")
+    editor.replace(returned, f"{name} = {editor.text(construction)}")
+    editor.insert_after(construction, f"{spelling}({name})")
+    editor.insert_after(construction, f"return {name}", last=True)
 
 
 def passed_to(project: Project, construction: cst.Call, *functions: str) -> bool:

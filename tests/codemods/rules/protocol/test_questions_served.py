@@ -71,7 +71,9 @@ def suspend(caller, name, meta=None, **arguments):
 def test_both_eras_see_what_a_legacy_client_saw(hotel, modern):
     with calling(HERE / "hotel", "mcp1", modern=False) as original, calling(hotel, "mcp2", modern=False) as legacy:
         before = stay(original)
-        assert before[3][2] == "knocked for ann, evicted ann, knocked for bo, knocked for cy, evicted cy, left ann+bo+cy"
+        assert (
+            before[3][2] == "knocked for ann, evicted ann, knocked for bo, knocked for cy, evicted cy, left ann+bo+cy"
+        )
         assert stay(legacy) == before
         assert legacy.send("tools/call", name="vault")["error"] == original.send("tools/call", name="vault")["error"]
     assert stay(modern) == before

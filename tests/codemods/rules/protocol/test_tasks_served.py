@@ -110,7 +110,9 @@ def test_the_server_decides_from_the_tool_and_the_capability(modern):
     assert modern.send("tools/call", name="jam")["error"]["code"] == -32021
     assert modern.send("tasks/get", taskId="any")["error"]["code"] == -32021
     assert modern.send("tasks/get", taskId="any", **TASKS)["error"]["code"] == -32602
-    assert {modern.send(f"tasks/{name}", taskId="a", **TASKS)["error"]["code"] for name in ("list", "result")} == {-32601}
+    assert {modern.send(f"tasks/{name}", taskId="a", **TASKS)["error"]["code"] for name in ("list", "result")} == {
+        -32601
+    }
     created = modern.send("tools/call", name="grind", **TASKS)["result"]
     assert (created["resultType"], created["status"], created["pollIntervalMs"]) == ("task", "working", 500)
     assert created["_meta"][META + "model-immediate-response"] == "started"

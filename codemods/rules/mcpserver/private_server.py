@@ -1,0 +1,83 @@
+"""`mcp._mcp_server` is gone.
+
+Projects reached for it to set a version, to read the server's identity, to connect a test client, and to register
+handlers that `FastMCP` had no decorator for. The fix uses a public API for each of these.
+
+Any other use, such as running the inner server on streams of your own, has no public equal. With `--unsafe-fixes` it
+becomes `_lowlevel_server`, which is as private as the old name was.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.project.syntax import argument, last_name
+from codemods.rule import Fix, Hit, rule
+from codemods.rules.classes import HIGH_LEVEL, seems
+from codemods.rules.lowlevel.registrations import METHODS
+
+_IDENTITY = ("name", "version", "instructions", "website_url", "icons")
+_CONNECTORS = ("mcp.shared.memory.create_connected_server_and_client_session", "mcp_support.connected_session")
+_MESSAGE = "`_mcp_server` is gone"
+
+
+@rule("MCP205", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for inner in project.attributes("_mcp_server", anywhere=True) if project.constructions(*HIGH_LEVEL) else ():
+        parent = project.parent(inner)
+        is_decorator = isinstance(parent, cst.Attribute) and parent.attr.value in METHODS
+        if is_decorator or project.binder(inner) or not seems(project, inner.value, "mcp$", *HIGH_LEVEL):
+            continue
+        if fix := _public_way(project, inner):
+            yield Hit(inner, _MESSAGE, fix)
+        else:
+            yield Hit(inner, _MESSAGE, partial(_rename, inner), unsafe=True)
+
+
+def _public_way(project: Project, inner: cst.Attribute) -> Fix | None:
+    parent = project.parent(inner)
+    call = project.parent(parent) if isinstance(parent, cst.Arg) else None
+    if isinstance(call, cst.Call) and project.refers_to(call.func, *_CONNECTORS):
+        return partial(_skip, inner)
+    if isinstance(parent, cst.Attribute) and parent.attr.value == "request_context":
+        return partial(_request_context, inner)
+    if not isinstance(parent, cst.Attribute) or parent.attr.value not in _IDENTITY:
+        return None
+    if (value := project.assigned(parent)) is None:
+        return partial(_skip, inner)
+    made = project.origins(inner.value, *HIGH_LEVEL)
+    if len(made) == 1 and not argument(made[0], parent.attr.value) and _can_move(project, value, made[0]):
+        return partial(_pass_to_constructor, parent, value, made[0])
+    return None
+
+
+def _can_move(project: Project, value: cst.CSTNode, construction: cst.Call) -> bool:
+    """Whether an assignment always follows the constructor, and its value is already known there."""
+    if project.parent(project.statement(value)) is not project.parent(project.statement(construction)):
+        return False
+    names = [each for each in project.inside(value, cst.Name) if project.is_use(each)]
+    bound = [project.span(binding).end for name in names for binding in project.lookup(name.value, name)]
+    return all(end < project.span(project.statement(construction)).start for end in bound)
+
+
+def _pass_to_constructor(target: cst.Attribute, value: cst.CSTNode, construction: cst.Call, editor: Editor) -> None:
+    assignment = editor.project.parent(value)
+    assert isinstance(assignment, cst.BaseSmallStatement)
+    editor.remove(assignment)
+    editor.add_argument(construction, f"{last_name(target)}={editor.text(value)}")
+
+
+def _skip(inner: cst.Attribute, editor: Editor) -> None:
+    editor.replace(inner, editor.text(inner.value))
+
+
+def _request_context(inner: cst.Attribute, editor: Editor) -> None:
+    editor.feature("current_context")
+    editor.replace(inner.attr, "current_context()")
+
+
+def _rename(inner: cst.Attribute, editor: Editor) -> None:
+    editor.replace(inner.attr, "_lowlevel_server")

@@ -1,0 +1,39 @@
+"""The tools, resources and prompts that a project registers on its `FastMCP` servers."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.rules.classes import HIGH_LEVEL, is_a, is_unknown
+
+_KINDS = {
+    **{kind: kind for kind in ("tool", "resource", "prompt")},
+    **{f"add_{kind}": kind for kind in ("tool", "resource", "prompt")},
+}
+
+
+class Registration(NamedTuple):
+    kind: str
+    call: cst.Call
+    function: cst.FunctionDef | None
+    """None unless the SDK is handed a `def` as it is written."""
+
+
+def registrations(project: Project) -> Iterator[Registration]:
+    """An object of unknown type with one of these methods counts as a server."""
+    for module in project.matching(rb"\.(?:add_)?(?:tool|resource|prompt)\("):
+        for name in (each for method in _KINDS for each in module.names(method)):
+            attribute = project.parent(name)
+            call = attribute and project.call_of(attribute)
+            if not call or not isinstance(attribute, cst.Attribute) or attribute.attr is not name:
+                continue
+            if is_a(project, attribute.value, *HIGH_LEVEL) or is_unknown(project, attribute.value):
+                yield Registration(_KINDS[name.value], call, _function(project, call))
+
+
+def _function(project: Project, call: cst.Call) -> cst.FunctionDef | None:
+    decorator = project.parent(call)
+    function = decorator and project.parent(decorator)
+    return function if isinstance(function, cst.FunctionDef) and function.decorators[-1] is decorator else None

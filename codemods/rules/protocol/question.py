@@ -1,0 +1,55 @@
+"""A handler asks the client a question, which 2026-07-28 does by MRTR.
+
+Elicitation, sampling and roots were requests from the server. That revision has none: the call ends with
+`input_required`, and the client calls again with the answer. Unported, the question raises on such a connection.
+
+The fix chooses one of two forms, and both serve clients of either era.
+
+- **A resolver**, if a tool always asks one question before it does anything else. The answer becomes a parameter,
+  `Annotated[..., Resolve(fn)]`, and the server keeps no state between rounds.
+- **A suspended handler** otherwise: after an effect, in a loop, a branch, a helper or a prompt. `suspend_on_questions()`
+  lets the handler wait while the question is out, so its code stays as it is and nothing runs twice. See MCP403.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.rule import Fix, Hit, rule
+from codemods.rules.classes import STANDALONE
+from codemods.rules.protocol import resolvers
+from codemods.rules.protocol.questions import SERVERS, Question, knows_the_era, questions, unprepared_servers
+from codemods.rules.servers import can_set_up, servers_for, set_up
+
+_REMEDY = "Return an `InputRequiredResult`, or run the fix on the project that makes the server too."
+
+
+@rule("MCP402", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for question in questions(project):
+        message = f"This {question.kind} request fails for clients of 2026-07-28"
+        if knows_the_era(project, question):
+            continue
+        if unprepared_servers(project, question):
+            yield Hit(question.call, message, fix_for(project, question))
+        elif not servers_for(project, question.call, *SERVERS, STANDALONE):
+            yield Hit(question.call, message, remedy=_REMEDY)
+
+
+def fix_for(project: Project, question: Question) -> Fix:
+    tool = project.function_of(question.call)
+    is_alone = sum(tool is not None and project.contains(tool, each.call) for each in questions(project)) == 1
+    if is_alone and (planned := resolvers.plan(project, question.call)):
+        return partial(resolvers.lift, planned)
+    return partial(_suspend, unprepared_servers(project, question))
+
+
+def _suspend(servers: list[cst.Call], editor: Editor) -> None:
+    for server in servers:
+        if can_set_up(editor.project, server):
+            set_up(editor, server, "mcp_support.suspend_on_questions")
+        else:
+            editor.wrap(server, "mcp_support.suspend_on_questions")
