@@ -76,6 +76,8 @@ class Manifest:
         self.pythons: list[PythonRange] = []
         self.classifiers: list[Span] = []
         self.shipped: list[Shipped] = []
+        self.scripts: dict[str, str] = {}
+        """The commands that the project installs, each with its module."""
         self.discovered_by = ""
         """The build backend, if it is left to find the project's modules for itself."""
         self.sources: dict[str, str] = {}

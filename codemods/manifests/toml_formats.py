@@ -151,6 +151,8 @@ def read_pyproject(manifest: Manifest) -> None:
             manifest.name = canonicalize_name(name.value)
         for _, classifiers in _find(document, f"{table}/classifiers", list):
             manifest.classifiers += [classifier.span for classifier in _strings(classifiers)]
+        for key, target in _find(document, f"{table}/scripts/*", _String):
+            manifest.scripts[key.rpartition("/")[2]] = target.value.partition(":")[0]
     _read_build(manifest, document)
 
 

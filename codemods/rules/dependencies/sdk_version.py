@@ -54,7 +54,8 @@ def _judge(setting: Setting, pin: Declaration) -> tuple[Severity, str]:
         return "warning", f"{written} rules out {new}, the first to speak 2026-07-28"
     if not overlap(pin.specifier, release.legacy):
         return "warning", f"{written} admits releases before {release.floor}, which rewritten code needs"
-    if era == "legacy" and pin.role != "constraint":
+    is_held_back = any(not overlap(each.specifier, SDKS[each.name].modern) for each in setting.pins)
+    if era == "legacy" and pin.role != "constraint" and not is_held_back:
         return "error", f"{written} lets a fresh install pick {new}, which this code is not written for"
     return "warning", f"{written} admits releases before {new}, which do not speak 2026-07-28"
 

@@ -32,7 +32,7 @@ _SERVERS = (
 def check(project: Project) -> Iterator[Hit]:
     reported = set()
     for module in project.modules:
-        for package, call in _calls_into_mcp_packages(project, module):
+        for package, call in sorted(_calls_into_mcp_packages(project, module), key=lambda each: project.span(each[1])):
             takes_server = any(project.is_instance(each.value, *_SERVERS) for each in call.args)
             if takes_server and (module, package) not in reported and _was_legacy(project, module, package):
                 reported.add((module, package))

@@ -1,0 +1,50 @@
+"""A tool of an HTTP server takes the content of a file, and requests are limited to 4 MiB.
+
+The new SDKs answer a larger request with HTTP 413; early releases of `mcp` 1.x had no limit. Base64 adds a third, so
+the largest file that fits is about 3 MiB.
+
+If callers send more, pass `max_request_body_size` to `run()`, or to the call that builds the HTTP app.
+"""
+
+import re
+from collections.abc import Iterator
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.syntax import last_name, parameters
+from codemods.rule import Hit, rule
+from codemods.rules.design.usage import first_in_each_module, product_modules, serves_http
+
+_CONTENT = re.compile(r"(\w+_)?(base64|b64)(_\w+)?|(file|image|audio|video|pdf)_(bytes|data|contents?)")
+
+
+@rule("MCP619", "info", "manual")
+def check(project: Project) -> Iterator[Hit]:
+    if product_modules(project, "max_request_body_size"):
+        return
+    uploads = [
+        parameter.name
+        for module in product_modules(project, ".tool")
+        for function in module.nodes(cst.FunctionDef)
+        if _is_tool(function)
+        for parameter in parameters(function)
+        if _holds_a_file(project, parameter) and serves_http(project, function)
+    ]
+    for name, more in first_in_each_module(project, uploads):
+        yield Hit(
+            name,
+            f"`{name.value}` holds a file, and a request over 4 MiB gets HTTP 413{more}",
+            remedy="If callers send more, set `max_request_body_size`.",
+        )
+
+
+def _is_tool(function: cst.FunctionDef) -> bool:
+    decorators = (each.decorator for each in function.decorators)
+    return any(last_name(each.func if isinstance(each, cst.Call) else each) == "tool" for each in decorators)
+
+
+def _holds_a_file(project: Project, parameter: cst.Param) -> bool:
+    annotation = project.code(parameter.annotation.annotation) if parameter.annotation else ""
+    kind = re.sub(r"^Annotated\[\s*", "", annotation)
+    return kind.startswith("bytes") or (bool(_CONTENT.fullmatch(parameter.name.value)) and not kind.startswith("bool"))

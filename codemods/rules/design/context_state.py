@@ -1,0 +1,62 @@
+"""`ctx.set_state` carries a value from one request to a later one.
+
+`fastmcp` 3 kept these values for the session. For a Modern client, `fastmcp` 4 keeps them for one request, so a later
+`ctx.get_state` returns `None`. A value that middleware sets for the handler of the same request is not affected.
+
+Take a `session: UserSession` parameter for state that belongs to the authenticated user. Without authentication, add
+`SessionProvider()` and take a `session_id: SessionId` argument. Both are in `fastmcp.server.sessions`.
+"""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.syntax import argument, last_name
+from codemods.rule import Hit, rule
+from codemods.rules.design.usage import in_product
+
+_HANDLERS = ("tool", "resource", "prompt")
+
+
+@rule("MCP603", "error", "manual", one_instance=True)
+def check(project: Project) -> Iterator[Hit]:
+    reads = _accesses(project, "get_state")
+    for write, key in _accesses(project, "set_state"):
+        writer = project.function_of(write)
+        if writer is None or argument(write, "serializable"):
+            continue
+        same = [read for read, other in reads if other == key]
+        if writer.name.value == "on_initialize":
+            is_carried = bool(same)
+        else:
+            is_carried = _is_handler(writer) and any(_is_later_request(project, write, read) for read in same)
+        if is_carried:
+            yield Hit(
+                write,
+                f"the state under {key} is read by a later request, and a Modern request starts with none",
+                remedy="Keep it in a `UserSession`, or under a `SessionId` argument, from `fastmcp.server.sessions`.",
+            )
+
+
+def _accesses(project: Project, method: str) -> list[tuple[cst.Call, str]]:
+    found = []
+    for attribute in in_product(project, project.attributes(method)):
+        call, owner = project.call_of(attribute), attribute.value
+        is_context = project.is_instance(owner, "fastmcp.Context") or last_name(owner) == "fastmcp_context"
+        if call and is_context and (key := argument(call, "key", 0)):
+            constant = project.constant(key.value)
+            found.append((call, f"`{project.code(key.value)}`" if constant is None else repr(constant)))
+    return found
+
+
+def _is_handler(function: cst.FunctionDef | None) -> bool:
+    decorators = [each.decorator for each in function.decorators] if function else []
+    return any(last_name(each.func if isinstance(each, cst.Call) else each) in _HANDLERS for each in decorators)
+
+
+def _is_later_request(project: Project, write: cst.Call, read: cst.Call) -> bool:
+    reader = project.function_of(read)
+    if reader is project.function_of(write):
+        return project.span(read).end <= project.span(write).end
+    return _is_handler(reader)

@@ -1,0 +1,53 @@
+"""The expressions through which a handler tells one Legacy session from another."""
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.syntax import last_name, string_value
+from codemods.rules.classes import REQUEST_CONTEXT, SERVER_SESSION
+from codemods.rules.design.usage import ANY_CONTEXT, in_product, product_mentioning, product_modules, strings
+
+
+def session_objects(project: Project) -> list[cst.CSTNode]:
+    return [
+        each
+        for each in in_product(project, project.attributes("session"))
+        if project.is_instance(each, SERVER_SESSION) or project.is_instance(each.value, *ANY_CONTEXT, *REQUEST_CONTEXT)
+    ]
+
+
+def probable_session_objects(project: Project) -> list[cst.CSTNode]:
+    """`getattr(context, "session", None)`, where the context's type is lost on the way."""
+    reads = (
+        call
+        for module in product_modules(project, "request_context", "current_request", "request_ctx")
+        for call in map(project.call_of, module.names("getattr"))
+        if call and len(call.args) > 1 and string_value(call.args[1].value) == "session"
+    )
+    return [call for call in reads if any(word in last_name(call.args[0].value) for word in ("context", "ctx"))]
+
+
+def session_ids(project: Project) -> list[cst.CSTNode]:
+    found = in_product(project, project.attributes("session_id"))
+    return [each for each in found if project.is_instance(each.value, "fastmcp.Context") or _is_middlewares(each.value)]
+
+
+def _is_middlewares(context: cst.CSTNode) -> bool:
+    return last_name(context) == "fastmcp_context"
+
+
+def session_headers(project: Project) -> list[cst.CSTNode]:
+    """Each read of `Mcp-Session-Id` from a request's headers."""
+    spellings = ("mcp-session-id", "Mcp-Session-Id", "MCP-Session-Id", "MCP-Session-ID", "MCP_SESSION_ID_HEADER")
+    reads: list[cst.CSTNode] = []
+    for module in product_mentioning(project, *spellings) if project.modules else ():
+        for name in [*strings(module, "mcp-session-id"), *module.names("MCP_SESSION_ID_HEADER")]:
+            holder = next(each for each in project.ancestors(name) if not isinstance(each, _KEY_PARTS))
+            is_get = isinstance(holder, cst.Call) and last_name(holder.func) == "get"
+            is_read = is_get or (isinstance(holder, cst.Subscript) and not project.binder(holder))
+            if is_read and "resp" not in project.code(holder).lower():
+                reads.append(holder)
+    return reads
+
+
+_KEY_PARTS = cst.Arg | cst.Index | cst.SubscriptElement

@@ -1,0 +1,96 @@
+"""What the rules that only report ask about a project's own code, leaving out its tests."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+import libcst as cst
+
+from codemods.project import Project
+from codemods.project.module import Module
+from codemods.project.syntax import last_name, string_value
+from codemods.rules.classes import CONTEXT, is_test
+
+N = TypeVar("N", bound=cst.CSTNode)
+
+ANY_CONTEXT = (*CONTEXT, "fastmcp.Context")
+MIDDLEWARE = "fastmcp.server.middleware.Middleware"
+_HTTP = (b"streamable-http", b"streamable_http_app", b"StreamableHTTPSessionManager", b"run_streamable_http")
+_HTTP_IN_FASTMCP = (b'"http"', b"'http'", b"http_app", b"run_http_async")
+
+
+def in_product(project: Project, nodes: Iterable[N]) -> list[N]:
+    return [node for node in nodes if not is_test(project, node)]
+
+
+def product_modules(project: Project, *words: str) -> list[Module]:
+    """The modules that use an SDK and hold one of the words."""
+    holding = (module for module in project.modules if any(word in module.text for word in words))
+    return [module for module in holding if not project.layout.is_test(module.path)]
+
+
+def product_mentioning(project: Project, *words: str) -> list[Module]:
+    """Like `Project.mentioning`, without parsing any test."""
+    paths = (path for path in project.paths_mentioning(*words) if not project.layout.is_test(path))
+    return list(filter(None, map(project.load, paths)))
+
+
+def first_in_each_module(project: Project, nodes: Iterable[N]) -> Iterator[tuple[N, str]]:
+    """One node for each module, with words for how many more there are."""
+    by_module: dict[Module, list[N]] = {}
+    for node in dict.fromkeys(in_product(project, nodes)):
+        by_module.setdefault(project.module_of(node), []).append(node)
+    for found in by_module.values():
+        yield min(found, key=project.span), f" (and {len(found) - 1} more in this file)" if found[1:] else ""
+
+
+def strings(module: Module, *values: str) -> list[cst.SimpleString]:
+    """The string and bytes literals with one of these values, in any case."""
+    wanted = {value.lower() for value in values}
+    return [each for each in module.nodes(cst.SimpleString) if each.raw_value.lower() in wanted]
+
+
+def named_values(project: Project, module: Module, *names: str) -> Iterator[cst.Arg | cst.DictElement]:
+    """Each `name=value` in a call, and each `"name": value` in a dict."""
+    for name in (each for spelling in names for each in module.names(spelling)):
+        if isinstance(keyword := project.parent(name), cst.Arg) and keyword.keyword is name:
+            yield keyword
+    for key in strings(module, *names) if any(name in module.text for name in names) else ():
+        if isinstance(entry := project.parent(key), cst.DictElement) and entry.key is key:
+            yield entry
+
+
+def entries(dictionary: cst.CSTNode) -> dict[str, cst.DictElement]:
+    """The items of a dict display that have a plain string as their key."""
+    items = dictionary.elements if isinstance(dictionary, cst.Dict) else ()
+    return {key: each for each in items if isinstance(each, cst.DictElement) and (key := string_value(each.key))}
+
+
+def is_compared(project: Project, node: cst.CSTNode) -> bool:
+    """Whether a value is an operand of a comparison, alone or in a collection, or a `case` pattern."""
+    around = next(each for each in project.ancestors(node) if not isinstance(each, _COLLECTIONS))
+    return isinstance(around, cst.Comparison | cst.ComparisonTarget | cst.MatchValue)
+
+
+_COLLECTIONS = cst.Element | cst.Tuple | cst.List | cst.Set
+
+
+def body_around(project: Project, node: cst.CSTNode) -> str:
+    """The text of the function that holds a node, or else of its module."""
+    function = project.function_of(node)
+    return project.code(function) if function else project.module_of(node).text
+
+
+def calls_named(project: Project, outer: cst.CSTNode, *names: str) -> list[cst.Call]:
+    return [call for call in project.inside(outer, cst.Call) if last_name(call.func) in names]
+
+
+def serves_http(project: Project, node: cst.CSTNode) -> bool:
+    """Whether the project around a node names the Streamable HTTP transport."""
+    layout = project.layout
+    home = layout.project_of(project.module_of(node).path)
+    for module in project.modules:
+        words = _HTTP + _HTTP_IN_FASTMCP if b"fastmcp import" in module.data else _HTTP
+        is_own = layout.project_of(module.path) == home and not layout.is_test(module.path)
+        if is_own and any(word in module.data for word in words):
+            return True
+    return False
