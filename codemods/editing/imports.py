@@ -114,7 +114,7 @@ class ImportChanges:
             else:
                 yield from self._edited(statement, dropped, *additions.get(statement, ("", set())))
         for run, sources in fresh.items():
-            yield from self._new_lines(run, sources, {each: source for each, (source, _) in additions.items()})
+            yield from self._new_lines(run, sources, {each: source for each, (source, _) in additions.items()}, gone)
 
     def _block(self, anchor: Import | None) -> cst.CSTNode | None:
         return self.project.parent(self.project.statement(anchor)) if anchor else self.module.tree
@@ -173,7 +173,7 @@ class ImportChanges:
         return self._section(source), is_from, len(source.lstrip(".")) - len(source), source.lower()
 
     def _new_lines(
-        self, run: tuple[Import, ...], sources: dict[str, set[str]], moved: dict[Import, str]
+        self, run: tuple[Import, ...], sources: dict[str, set[str]], moved: dict[Import, str], gone: set[cst.CSTNode]
     ) -> Iterator[Patch]:
         project, module = self.project, self.module
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
@@ -184,12 +184,14 @@ class ImportChanges:
             return
         orders = {each: self._order(moved.get(each) or _source(each), isinstance(each, cst.ImportFrom)) for each in run}
         indent = module.indent_at(project.span(run[0]).start)
-        sections = {order[0] for order in orders.values()}
+        sections = {order[0] for each, order in orders.items() if each not in gone}
         for order, line in sorted(new):
             earlier = [each for each in run if orders[each] <= order]
             peers = [each for each in run if orders[each][0] == order[0]]
-            gap = "" if order[0] in sections or indent else "\n"
+            gap = "" if order[0] in sections or indent or not sections else "\n"
             sections.add(order[0])
+            is_after_gap = bool(earlier) and earlier[-1] in gone and _follows_blank_line(project, earlier[-1], gone)
+            gap = "" if peers or is_after_gap else gap
             if peers and not set(peers) & set(earlier):
                 yield insertion(module, module.line_at(project.span(peers[0]).start).start, line, indent)
             elif earlier:
@@ -204,6 +206,18 @@ class ImportChanges:
         offset = start_with_comments(self.project, first)
         gap = "\n\n" if isinstance(first, cst.FunctionDef | cst.ClassDef) else "\n"
         return Patch(module.line_at(offset)._replace(end=offset), in_style(module, lines + gap, ""))
+
+
+def _follows_blank_line(project: Project, statement: Import, gone: set[cst.CSTNode]) -> bool:
+    """Whether an import's whole section is going, so that the blank line above it is free for another."""
+    line = project.statement(statement)
+    siblings = [*getattr(project.parent(line), "body", ())]
+    for each in reversed(siblings[: siblings.index(line) + 1]):
+        if not isinstance(each, cst.SimpleStatementLine) or each.body[0] not in gone:
+            return False
+        if each.leading_lines:
+            return True
+    return True
 
 
 def _aliases(statement: Import) -> list[cst.ImportAlias]:

@@ -3,6 +3,8 @@
 import ast
 import warnings
 
+import libcst as cst
+
 from codemods.project.module import Module
 
 _NARROWEST, _WIDEST = 88, 120
@@ -13,65 +15,66 @@ def wrap_new_lines(module: Module, text: str) -> str:
     lengths = sorted(map(len, old))
     width = min(_WIDEST, max([_NARROWEST, *lengths[-1 - len(old) // 200 :][:1]]))
     known = {line.strip() for line in old}
-    newline = module.tree.default_newline
-    for _ in range(2):  # The second round reaches the arguments that the first put on lines of their own.
-        lines = text.split(newline)
-        long = {number for number, line in enumerate(lines, 1) if len(line) > width and line.strip() not in known}
-        if not long or any("\n" in line or "\r" in line for line in lines):
-            break
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(text)
-        except SyntaxError:  # Newer than this interpreter.
-            break
-        for number, node in _outermost(tree, long).items():
-            lines[number - 1] = newline.join(_broken(lines[number - 1], node, module.tree.default_indent, width))
-        text = newline.join(lines)
-    return text
+    newline, step = module.tree.default_newline, module.tree.default_indent
+    lines = text.split(newline)
+    long = [index for index, line in enumerate(lines) if len(line) > width and line.strip() not in known]
+    strings = _long_strings(module) if long else []
+    for index in long:
+        if not any(lines[index].strip()[:20] in each for each in strings):
+            lines[index] = newline.join(_broken(lines[index], step, width))
+    return newline.join(lines)
 
 
-def _outermost(tree: ast.AST, long: set[int]) -> dict[int, ast.Call | ast.ImportFrom]:
-    """For each line, the call or import on it that reaches furthest."""
-    found: dict[int, ast.Call | ast.ImportFrom] = {}
-    pending = [tree]
-    for node in pending:
-        if isinstance(node, ast.Call | ast.ImportFrom) and node.lineno == node.end_lineno and _items(node):
-            if node.lineno not in found or (node.end_col_offset or 0) > (found[node.lineno].end_col_offset or 0):
-                found[node.lineno] = node
-        elif not isinstance(node, ast.JoinedStr):
-            pending += [child for child in ast.iter_child_nodes(node) if _reaches(child, long)]
-    return {number: node for number, node in found.items() if number in long}
+def _long_strings(module: Module) -> list[str]:
+    spans = (module.span(each) for each in module.nodes(cst.FormattedString))
+    return [text for span in spans if "\n" in (text := module.text[slice(*span)])]
 
 
-def _reaches(node: ast.AST, lines: set[int]) -> bool:
-    first = min(getattr(each, "lineno", 0) for each in [node, *getattr(node, "decorator_list", ())])
-    return not first or any(first <= line <= getattr(node, "end_lineno", first) for line in lines)
-
-
-def _items(node: ast.Call | ast.ImportFrom) -> list[ast.expr | ast.keyword | ast.alias]:
-    items: list[ast.expr | ast.keyword | ast.alias]
-    items = [*node.args, *node.keywords] if isinstance(node, ast.Call) else [*node.names]
-    return sorted(items, key=lambda item: item.col_offset)
-
-
-def _broken(line: str, node: ast.Call | ast.ImportFrom, step: str, width: int) -> list[str]:
-    data, items = line.encode(), _items(node)  # `ast` counts columns in UTF-8.
-    head, tail = data[: items[0].col_offset].decode(), data[items[-1].end_col_offset :].decode()
-    parts = [data[item.col_offset : item.end_col_offset].decode() for item in items]
-    if isinstance(node, ast.ImportFrom) and not tail:
-        head, tail = f"{head}(", ")"
-    if (
-        not head.endswith("(")
-        or not tail.startswith(")")
-        or "#" in tail
-        or head + ", ".join(parts)
-        not in (
-            line.removesuffix(tail),
-            head + line[len(head) - 1 :],
-        )
-    ):
+def _broken(line: str, step: str, width: int) -> list[str]:
+    """A line that is an import, a signature, or a call that ends it, with its items on lines of their own."""
+    indent, code = line[: len(line) - len(line.lstrip())], line.strip()
+    if len(line) <= width or "#" in code or not (found := _items(code)):
         return [line]
-    indent = line[: len(line) - len(line.lstrip())]
-    together = indent + step + ", ".join(parts)
-    fits = len(together) <= width and isinstance(node, ast.Call)
-    return [head, *([together] if fits else [f"{indent}{step}{part}," for part in parts]), indent + tail]
+    head, items, tail = found
+    together = indent + step + ", ".join(items)
+    if len(together) <= width and not code.startswith("from "):
+        return [indent + head, together, indent + tail]
+    inner = [each for item in items for each in _broken(f"{indent}{step}{item},", step, width)]
+    return [indent + head, *inner, indent + tail]
+
+
+def _items(code: str) -> tuple[str, list[str], str] | None:
+    """The text before the items, the items, and the text after them."""
+    is_signature = code.startswith(("def ", "async def "))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            statement = ast.parse(f"{code} ..." if is_signature else code.removesuffix(",")).body[0]
+    except (SyntaxError, IndexError):  # Only part of a statement, or newer than this interpreter.
+        return None
+    if isinstance(statement, ast.ImportFrom):
+        head, _, names = code.partition(" import ")
+        return f"{head} import (", names.strip("()").split(", "), ")"
+    spans = _parameters(statement) if is_signature else _arguments(statement)
+    if not spans:
+        return None
+    data = code.encode()  # `ast` counts columns in UTF-8.
+    head, tail = data[: spans[0][0]].decode(), data[spans[-1][1] :].decode()
+    items = [data[start:end].decode() for start, end in spans]
+    is_whole = head + ", ".join(items) + tail == code and head.endswith("(")
+    return (head, items, tail) if is_whole and (tail in (")", "),") or (is_signature and tail[:1] == ")")) else None
+
+
+def _arguments(statement: ast.stmt) -> list[tuple[int, int]]:
+    call = getattr(statement, "value", None) or getattr(statement, "exc", None)
+    call = call.value if isinstance(call, ast.Await) else call
+    items: list[ast.expr | ast.keyword] = [*call.args, *call.keywords] if isinstance(call, ast.Call) else []
+    is_generator = len(items) == 1 and isinstance(items[0], ast.GeneratorExp)
+    return [] if is_generator else sorted((each.col_offset, each.end_col_offset or 0) for each in items)
+
+
+def _parameters(statement: ast.stmt) -> list[tuple[int, int]]:
+    if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef):
+        return []
+    given, defaults = statement.args.args, statement.args.defaults
+    last: list[ast.arg | ast.expr] = [*given[: max(0, len(given) - len(defaults))], *defaults]
+    return [(first.col_offset, end.end_col_offset or 0) for first, end in zip(given, last, strict=False)]

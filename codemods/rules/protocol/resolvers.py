@@ -48,7 +48,8 @@ def plan(project: Project, call: cst.Call) -> Lift | None:
         return None
     if project.lookup(_resolver_name(tool), tool) or "\n" in "".join(project.code(each) for each in assignments):
         return None
-    needed, preparation = _reads(project, *call.args), []
+    needed = _reads(project, *call.args)
+    preparation: list[cst.Assign] = []
     for each in reversed(assignments):
         if last_name(each.targets[0].target) in needed:
             needed |= _reads(project, each.value)
@@ -139,7 +140,13 @@ def lift(planned: Lift, editor: Editor) -> None:
     resolver = "\n    ".join([f"def {_resolver_name(tool)}({signature}) -> {returns}:", *body])
     editor.insert_at_line(project.module_of(tool), start_with_comments(project, tool), f"{resolver}\n\n")
     resolve = f"{name('mcp.server.mcpserver.Resolve')}({_resolver_name(tool)})"
-    editor.add_parameter(tool, f"{planned.answer}: {name('typing.Annotated')}[{answer}, {resolve}]")
+    parameter = f"{planned.answer}: {name('typing.Annotated')}[{answer}, {resolve}]"
+    if context := _spent_context(project, planned):
+        editor.replace_span(
+            context, Span(project.span(context.name).start, project.span(context.annotation or context).end), parameter
+        )
+    else:
+        editor.add_parameter(tool, parameter)
     editor.remove(planned.assignment)
     moved = [planned.assignment]
     for each in reversed(planned.preparation):
@@ -148,6 +155,15 @@ def lift(planned: Lift, editor: Editor) -> None:
         if all(any(project.contains(gone, use) for gone in moved) for use in uses):
             moved.append(each)
             editor.remove(each)
+
+
+def _spent_context(project: Project, planned: Lift) -> cst.Param | None:
+    """The tool's `Context` parameter, if asking was all that it was for."""
+    for each in parameters(planned.tool):
+        uses = project.uses(each.name)
+        if uses and not each.default and all(project.contains(planned.call.func, use) for use in uses):
+            return each
+    return None
 
 
 def _annotation(project: Project, parameter: cst.Param) -> str:
