@@ -75,9 +75,12 @@ class Sources(Scopes):
     def attributes(self, *names: str, anywhere: bool = False) -> Iterator[cst.Attribute]:
         """Each `x.name` in `modules`; with `anywhere`, in the whole project, which suits rare names only."""
         for module in self.mentioning(*(f".{name}" for name in names)) if anywhere else self.modules:
-            for name in (each for spelling in names for each in module.names(spelling)):
-                if isinstance(parent := self.parent(name), cst.Attribute) and parent.attr is name:
-                    yield parent
+            yield from self.attributes_in(module, *names)
+
+    def attributes_in(self, module: Module, *names: str) -> Iterator[cst.Attribute]:
+        for name in (each for spelling in names for each in module.names(spelling)):
+            if isinstance(parent := self.parent(name), cst.Attribute) and parent.attr is name:
+                yield parent
 
     def spelled(self, spelling: str, *, also: Module | None = None, anywhere: bool = False) -> Iterator[Reference]:
         """Each use of `spelling` or `x.spelling`, and of the names that it is imported or assigned as."""

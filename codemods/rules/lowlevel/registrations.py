@@ -33,6 +33,7 @@ METHODS = {
     "completion": Route("completion/complete", "CompleteRequestParams", "completion_handler"),
     "progress_notification": Route("notifications/progress", "ProgressNotificationParams", "progress_handler"),
 }
+_AS_DECORATOR = rf"\.(?:{'|'.join(METHODS)})\(\s*(?:validate_input[^)]*)?\)(?:\(|\s*(?:#|@|async |def ))".encode()
 
 
 class Registration(NamedTuple):
@@ -48,25 +49,18 @@ class Registration(NamedTuple):
 
 def registrations(project: Project, *names: str) -> Iterator[Registration]:
     """An object of unknown type counts as a server, where only a server's method could be used in this way."""
-    alternatives = "|".join(names or METHODS)
-    for module in project.matching(
-        rf"\.(?:{alternatives})\((?:validate_input[^)]*)?\)[ \t]*(?:\(|#|\r?\n\s*(?:@|async|def|#))".encode()
-    ):
-        for name in (each for method in names or METHODS for each in module.names(method)):
-            attribute = project.parent(name)
-            call = attribute and project.call_of(attribute)
-            if not call or not isinstance(attribute, cst.Attribute) or attribute.attr is not name:
+    for module in project.matching(_AS_DECORATOR):
+        for attribute in project.attributes_in(module, *(names or METHODS)):
+            call, name, server = project.call_of(attribute), attribute.attr.value, attribute.value
+            parent = project.parent(call) if call else None
+            use = parent if isinstance(parent, cst.Decorator) else project.call_of(call) if call else None
+            if call is None or use is None:
                 continue
-            parent, server = project.parent(call), attribute.value
-            use = parent if isinstance(parent, cst.Decorator) else project.call_of(call)
-            if use is None:
-                continue
-            if isinstance(server, cst.Attribute) and last_name(server) == "_mcp_server":
-                if is_a(project, server.value, *HIGH_LEVEL):
-                    yield Registration(name.value, call, server.value, True, use)
-                    continue
-            if is_a(project, server, LOW_LEVEL) or (name.value != "completion" and _may_be_server(project, server)):
-                yield Registration(name.value, call, server, False, use)
+            outer = server.value if isinstance(server, cst.Attribute) and last_name(server) == "_mcp_server" else None
+            if outer and is_a(project, outer, *HIGH_LEVEL):
+                yield Registration(name, call, outer, True, use)
+            elif is_a(project, server, LOW_LEVEL) or (name != "completion" and _may_be_server(project, server)):
+                yield Registration(name, call, server, False, use)
 
 
 def _may_be_server(project: Project, server: cst.BaseExpression) -> bool:

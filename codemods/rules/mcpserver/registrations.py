@@ -24,13 +24,10 @@ class Registration(NamedTuple):
 def registrations(project: Project) -> Iterator[Registration]:
     """An object of unknown type with one of these methods counts as a server."""
     for module in project.matching(rb"\.(?:add_)?(?:tool|resource|prompt)\("):
-        for name in (each for method in _KINDS for each in module.names(method)):
-            attribute = project.parent(name)
-            call = attribute and project.call_of(attribute)
-            if not call or not isinstance(attribute, cst.Attribute) or attribute.attr is not name:
-                continue
-            if is_a(project, attribute.value, *HIGH_LEVEL) or is_unknown(project, attribute.value):
-                yield Registration(_KINDS[name.value], call, _function(project, call))
+        for attribute in project.attributes_in(module, *_KINDS):
+            call = project.call_of(attribute)
+            if call and (is_a(project, attribute.value, *HIGH_LEVEL) or is_unknown(project, attribute.value)):
+                yield Registration(_KINDS[attribute.attr.value], call, _function(project, call))
 
 
 def _function(project: Project, call: cst.Call) -> cst.FunctionDef | None:

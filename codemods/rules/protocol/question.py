@@ -7,8 +7,9 @@ The fix chooses one of two forms, and both serve clients of either era.
 
 - **A resolver**, if a tool always asks one question before it does anything else. The answer becomes a parameter,
   `Annotated[..., Resolve(fn)]`, and the server keeps no state between rounds.
-- **A suspended handler** otherwise: after an effect, in a loop, a branch, a helper or a prompt. `suspend_on_questions()`
-  lets the handler wait while the question is out, so its code stays as it is and nothing runs twice. See MCP403.
+- **A suspended handler** otherwise: after an effect, in a loop, a branch, a helper or a prompt.
+  `suspend_on_questions()` lets the handler wait while the question is out, so its code stays as it is and nothing runs
+  twice. See MCP403.
 """
 
 from collections.abc import Iterator

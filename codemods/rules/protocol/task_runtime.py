@@ -43,9 +43,10 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(attribute, "`server.experimental` is gone", partial(_enable, owner, call))
         elif call and member in _HANDLERS and not call.args and is_a(project, owner, LOW_LEVEL):
             yield Hit(attribute, "`server.experimental` is gone", partial(_handle, owner, call))
+        elif project.binder(attribute):
+            continue
         elif is_a(project, owner, *REQUEST_CONTEXT) or (is_vague and member in _OF_A_REQUEST):
-            if not project.binder(attribute):
-                yield Hit(attribute, "`ctx.experimental` is gone", partial(_request, attribute))
+            yield Hit(attribute, "`ctx.experimental` is gone", partial(_request, attribute))
 
 
 def _enable(server: cst.CSTNode, call: cst.Call, editor: Editor) -> None:

@@ -13,7 +13,7 @@ from functools import cache
 import libcst as cst
 
 from codemods.project import Project
-from codemods.project.syntax import string_value
+from codemods.project.syntax import last_name, string_value
 from codemods.project.values import External, Instance, Method, as_class
 from codemods.rule import Hit, rule
 from codemods.surface import NEWEST, RELEASES, Surface, is_sdk, surface
@@ -40,12 +40,10 @@ def check(project: Project) -> Iterator[Hit]:
         for definition in module.nodes(cst.ClassDef):
             yield from _overrides(project, definition, gone)
     keywords = {name for package in packages for name in _ever_dropped(package)}
-    for name in (each for module in project.modules for keyword in keywords for each in module.names(keyword)):
-        keyword = project.parent(name)
-        call = keyword and project.parent(keyword)
-        is_keyword = isinstance(keyword, cst.Arg) and keyword.keyword is name
-        if keyword and is_keyword and isinstance(call, cst.Call) and (callee := _refused_by(project, call, name.value)):
-            yield Hit(keyword, f"`{callee}` no longer takes `{name.value}`", remedy=_PUBLIC, last_resort=True)
+    for passed in (each for module in project.modules for each in module.nodes(cst.Arg) if each.keyword):
+        name, caller = last_name(passed.keyword), project.parent(passed)
+        if name in keywords and isinstance(caller, cst.Call) and (callee := _refused_by(project, caller, name)):
+            yield Hit(passed, f"`{callee}` no longer takes `{name}`", remedy=_PUBLIC, last_resort=True)
 
 
 def _overrides(project: Project, definition: cst.ClassDef, gone: set[str]) -> Iterator[Hit]:

@@ -48,7 +48,7 @@ def check(project: Project) -> Iterator[Hit]:
 def _is_meta(project: Project, node: cst.CSTNode, key: str) -> bool:
     if "meta" not in last_name(node).lower():
         return False
-    holders = [each.value for each in project.sources(node) + [node] if isinstance(each, cst.Attribute)]
+    holders = [each.value for each in [*project.sources(node), node] if isinstance(each, cst.Attribute)]
     if any(is_a(project, each, *REQUEST_CONTEXT, "mcp.types.RequestParams") for each in holders):
         return last_name(node) == "meta" or not isinstance(node, cst.Attribute)
     is_vague = is_unknown(project, node) or any(each.endswith("Meta") for each in models(project, node))
