@@ -4,20 +4,24 @@ On a 2026-07-28 connection a server cannot send a request, so an unported `ctx.e
 `except` that carries on then treats each such client as if it had said yes.
 
 The fix for the question itself (MCP402) makes sure that these clients are asked, and refuses the call if they cannot
-be. A warning stays, because an older client that cannot answer is still taken to agree. End the `except` block with
-`raise`, or by returning a refusal.
+be. This fix narrows a bare `except`, which would also swallow that refusal. A warning stays, because an older client
+that cannot answer is still taken to agree: end the `except` block with `raise`, or by returning a refusal.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import libcst as cst
 
+from codemods.editing import Editor
 from codemods.project import Project
+from codemods.project.module import Span
 from codemods.project.syntax import last_name
-from codemods.rule import Fix, Hit, rule
-from codemods.rules.protocol.question import fix_for
+from codemods.rule import Hit, rule
+from codemods.rules.classes import is_test
 from codemods.rules.protocol.questions import knows_the_era, questions, unprepared_servers
 
+_MAX_HOPS = 2
 _BROAD = ("Exception", "BaseException", "McpError", "MCPError")
 _REMEDY = "End the `except` block with `raise`, or by returning a refusal."
 
@@ -27,37 +31,53 @@ def check(project: Project) -> Iterator[Hit]:
     for question in questions(project):
         if question.kind == "elicitation":
             is_broken = bool(unprepared_servers(project, question)) and not knows_the_era(project, question)
-            yield from report(project, question.call, fix_for(project, question) if is_broken else None)
-    for call in _standalone_questions(project):
-        is_unported = isinstance(call.func, cst.Attribute)
-        yield from report(project, call, (lambda editor: None) if is_unported else None)
+            yield from _report(project, question.call, is_broken)
+    for call in project.method_calls("fastmcp.Context", "elicit"):
+        yield from _report(project, call, is_broken=True)
+    for call in project.calls_to("mcp_support.elicit"):
+        yield from _report(project, call, is_broken=False)
 
 
-def _standalone_questions(project: Project) -> list[cst.Call]:
-    return [*project.method_calls("fastmcp.Context", "elicit"), *project.calls_to("mcp_support.elicit")]
-
-
-def report(project: Project, call: cst.Call, fix: Fix | None) -> Iterator[Hit]:
-    if guard := _open_guard(project, call):
-        if fix:
-            yield Hit(guard, "Every client of 2026-07-28 is taken to agree: asking raises, and this carries on", fix)
+def _report(project: Project, call: cst.Call, is_broken: bool) -> Iterator[Hit]:
+    for guard in _open_guards(project, call, _MAX_HOPS):
+        where = guard.type or guard if isinstance(guard, cst.ExceptHandler) else guard
+        if is_broken:
+            message = "Every client of 2026-07-28 is taken to agree: asking raises, and this carries on"
+            yield Hit(where, message, partial(_let_cancellation_pass, guard))
         else:
-            yield Hit(guard, "A client that cannot be asked is taken to agree", remedy=_REMEDY, severity="warning")
+            yield Hit(where, "A client that cannot be asked is taken to agree", remedy=_REMEDY, severity="warning")
 
 
-def _open_guard(project: Project, call: cst.Call) -> cst.CSTNode | None:
+def _let_cancellation_pass(guard: cst.CSTNode, editor: Editor) -> None:
+    """A handler whose question goes unanswered is cancelled, and that must not read as a yes either."""
+    project = editor.project
+    caught = guard.type if isinstance(guard, cst.ExceptHandler) else guard
+    if caught is None:
+        start = project.span(guard).start
+        editor.replace_span(guard, Span(start, start + len("except")), "except Exception")
+    for name in project.inside(caught, cst.Name) if caught else ():
+        if name.value == "BaseException":
+            editor.replace(name, "Exception")
+
+
+def _open_guards(project: Project, call: cst.Call, hops: int) -> Iterator[cst.CSTNode]:
+    """The guard around a call, or else around each call of the helper that holds it."""
     for each in project.ancestors(call):
         if isinstance(each, cst.FunctionDef):
-            return None
-        if isinstance(each, cst.With):
-            for item in (item.item for item in each.items if isinstance(item.item, cst.Call)):
-                if last_name(item.func) == "suppress" and any(last_name(arg.value) in _BROAD for arg in item.args):
-                    return item
-        if isinstance(each, cst.Try) and project.contains(each.body, call):
-            handler = next((handler for handler in each.handlers if _is_broad(project, handler)), None)
-            if handler:
-                return (handler.type or handler) if _carries_on(project, handler) else None
-    return None
+            callers = map(project.call_of, project.mentions(each, anywhere=True)) if hops else ()
+            for caller in (caller for caller in callers if caller and not is_test(project, caller)):
+                yield from _open_guards(project, caller, hops - 1)
+            return
+        for item in (item.item for item in each.items) if isinstance(each, cst.With) else ():
+            suppressed = item.args if isinstance(item, cst.Call) and last_name(item.func) == "suppress" else ()
+            if any(last_name(caught.value) in _BROAD for caught in suppressed):
+                yield item
+                return
+        is_tried = isinstance(each, cst.Try) and project.contains(each.body, call)
+        for handler in each.handlers if isinstance(each, cst.Try) and is_tried else ():
+            if _is_broad(project, handler):
+                yield from [handler] if _carries_on(project, handler) else ()
+                return
 
 
 def _is_broad(project: Project, handler: cst.ExceptHandler) -> bool:
@@ -66,7 +86,8 @@ def _is_broad(project: Project, handler: cst.ExceptHandler) -> bool:
 
 def _carries_on(project: Project, handler: cst.ExceptHandler) -> bool:
     """Whether a handler says yes, or neither says no nor leaves."""
-    said = [each.value for kind in (cst.Return, cst.Assign) for each in project.inside(handler, kind)]  # type: ignore[attr-defined]
+    said = [each.value for each in project.inside(handler, cst.Return)]
+    said += [each.value for each in project.inside(handler, cst.Assign)]
     if any(last_name(each) == "True" for each in said):
         return True
     leaves = any(project.inside(handler, kind) for kind in (cst.Raise, cst.Return, cst.Continue, cst.Break))

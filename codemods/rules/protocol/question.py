@@ -35,12 +35,12 @@ def check(project: Project) -> Iterator[Hit]:
         if knows_the_era(project, question):
             continue
         if unprepared_servers(project, question):
-            yield Hit(question.call, message, fix_for(project, question))
+            yield Hit(question.call, message, _fix_for(project, question))
         elif not servers_for(project, question.call, *SERVERS, STANDALONE):
             yield Hit(question.call, message, remedy=_REMEDY)
 
 
-def fix_for(project: Project, question: Question) -> Fix:
+def _fix_for(project: Project, question: Question) -> Fix:
     tool = project.function_of(question.call)
     is_alone = sum(tool is not None and project.contains(tool, each.call) for each in questions(project)) == 1
     if is_alone and (planned := resolvers.plan(project, question.call)):
