@@ -13,10 +13,11 @@ _AFTER_ITEM = re.compile(r"(\s*,)?([ \t]*#[^\r\n]*)?")
 def edit_list(module: Module, items: Sequence[Span], removed: Collection[Span], added: Sequence[str]) -> Patch:
     """`items` must not be empty."""
     text, first, last = module.text, items[0], items[-1]
+    one_a_line = all(module.starts_line(item.start) for item in items)
     after = _AFTER_ITEM.match(text, last.end)
     assert after
-    comma, comment = after[1] or "", after[2] or ""
-    one_a_line = all(module.starts_line(item.start) for item in items)
+    # On a shared line, a comment at the end is about the line and not about the last item.
+    comma, comment = after[1] or "", (after[2] or "") * one_a_line
     gap = module.tree.default_newline + module.indent_at(last.start) if one_a_line else " "
     following = [text[item.end : later.start] for item, later in pairwise(items)]
     pieces: list[str] = []
@@ -27,7 +28,7 @@ def edit_list(module: Module, items: Sequence[Span], removed: Collection[Span], 
             pieces += ["", separator.lstrip(", \t\r\n")]
     for each in added:
         pieces += [each, f",{gap}"]
-    span = Span(first.start, after.end())
+    span = Span(first.start, last.end + len(comma) + len(comment))
     if not pieces:
         start, end = len(text[: span.start].rstrip()), len(text) - len(text[span.end :].lstrip())
         is_empty = text[start - 1] == "(" and text[end] == ")"
