@@ -8,6 +8,9 @@ from codemods.editing.patches import Patch
 from codemods.project import Project
 from codemods.project.module import LINE_END, Module, Span
 
+_PRAGMA = re.compile(r"(#\s*((type|pyright|ty): ?ignore(\[[^\]]*\])?|noqa(:[\w ,]+)?|pragma: no cover)\s*)+")
+"""A comment that only tells a checker about its own line, and goes when that line does."""
+
 
 def in_style(module: Module, code: str, indent: str) -> str:
     """Lines that were written with four spaces and LF, as the file would have them. The last gets a line end."""
@@ -58,5 +61,6 @@ def removal(project: Project, node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patc
         if span.start < project.span(each).start < span.end
     )
     comments = [*inner, *re.findall(r"#[^\r\n]*", module.text[span.end : whole.end])]
+    comments = [each for each in comments if not _PRAGMA.fullmatch(each)]
     ending = LINE_END.search(module.text, span.end)
     return Patch(whole, "".join(indent + each + (ending[0] if ending else "") for each in comments), outermost=True)
