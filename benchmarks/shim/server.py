@@ -5,6 +5,7 @@ It speaks on stdio, or on Streamable HTTP if given a port. `echo` returns its te
 
 import json
 import sys
+from typing import Any
 
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("echo", "ask")]
 RESULTS = {
@@ -18,7 +19,7 @@ RESULTS = {
 FORM = {"type": "object", "properties": {"text": {"type": "string"}}}
 
 
-def reply_to(message):
+def reply_to(message: dict[str, Any]) -> bytes | None:
     """A question takes the id of its call, so the server has nothing to remember."""
     if "id" not in message:
         return None
@@ -28,22 +29,22 @@ def reply_to(message):
         case {"params": {"arguments": {"text": text}}} | {"result": {"content": {"text": text}}}:
             reply = {"result": {"content": [{"type": "text", "text": text}]}}
         case _:
-            reply = {"result": RESULTS.get(message.get("method"), {})}
+            reply = {"result": RESULTS.get(message.get("method", ""), {})}
     return json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}).encode()
 
 
-def serve_stdio():
+def serve_stdio() -> None:
     for line in sys.stdin.buffer:
         if reply := reply_to(json.loads(line)):
             sys.stdout.buffer.write(reply + b"\n")
             sys.stdout.buffer.flush()
 
 
-def serve_http(port):
+def serve_http(port: int) -> None:
     """Replies are event streams, as the SDKs send by default."""
     import asyncio
 
-    async def serve(reader, writer):
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         while head := await reader.readline():
             headers = (await reader.readuntil(b"\r\n\r\n")).lower()
             if not head.startswith(b"POST"):
@@ -57,13 +58,13 @@ def serve_http(port):
             else:
                 writer.write(b"HTTP/1.1 202 Accepted\r\ncontent-length: 0\r\n\r\n")
 
-    async def listen():
+    async def listen() -> None:
         await (await asyncio.start_server(serve, "127.0.0.1", port)).serve_forever()
 
     asyncio.run(listen())
 
 
-def content_length(headers):
+def content_length(headers: bytes) -> int:
     return int(headers.partition(b"content-length:")[2].split()[0])
 
 
