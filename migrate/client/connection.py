@@ -56,10 +56,10 @@ class Connection:
 
     async def _exchange(self, method: str, params: Json, headers: Mapping[str, str] | None) -> Message:
         request_id = next(self._ids)
-        pending = self._pending[request_id] = asyncio.get_running_loop().create_future()
+        self._pending[request_id] = asyncio.get_running_loop().create_future()
         try:
             self.send({"id": request_id, "method": method, "params": params}, headers)
-            reply = await pending
+            reply = await self._pending[request_id]
         except asyncio.CancelledError:
             self.transport.abandon(request_id)
             raise

@@ -21,8 +21,14 @@ _ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId")
 _SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
 _SCHEMAS = ("inputSchema", "outputSchema", "requestedSchema")
 _USER_DATA = ("structuredContent", "data", "arguments")
-_DEFAULTS = (("isError", False), ("mode", "form"), ("description", ""), ("icons", []), ("arguments", []))
-_NO_TASKS = ({}, {"taskSupport": "forbidden"})
+_DEFAULTS: Sequence[object] = (
+    ("isError", False),
+    ("mode", "form"),
+    ("description", ""),
+    ("icons", []),
+    ("arguments", []),
+)
+_NO_TASKS: Sequence[Json] = ({}, {"taskSupport": "forbidden"})
 _EARLIEST_MINOR = {"2025-03-26": 8, "2025-06-18": 10, "2025-11-25": 23}
 """No release of mcp 1.x before these speaks the revision."""
 _PYDANTIC_RELEASE = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")

@@ -27,9 +27,10 @@ def check(project: Project) -> Iterator[Hit]:
         if fault and b"mcp" in data.lower():
             lines = data.decode(errors="replace").split("\n")
             number = min(int(named[1]), len(lines)) if (named := re.search(r"line (\d+)", fault)) else 1
+            is_above_the_code = any(setting.path.parent in each.parents for each in setting.sdk_users)
             yield Hit(
                 Line(setting.path, number, lines[number - 1].rstrip("\r")),
                 f"cannot be read: {fault}",
                 remedy="Mend the file, and run this again.",
-                severity="warning" if locks else "error",
+                severity="error" if is_above_the_code and not locks else "warning",
             )

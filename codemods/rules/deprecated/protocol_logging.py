@@ -4,7 +4,7 @@ It still works, and the SDK warns on each use. A Modern client gets log messages
 `logLevel`.
 
 Log to stderr with the standard `logging` module, or use OpenTelemetry. What the model has to read belongs in the
-result, and how far a call has come in a progress report.
+result, and how far a call has come in a progress report. MCP412 can rewrite the calls.
 """
 
 from collections.abc import Iterator
@@ -13,16 +13,16 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.rule import Hit, rule
-from codemods.rules.classes import CLIENT_SESSION, SERVER_SESSION
+from codemods.rules.classes import CLIENT_SESSION
 from codemods.rules.deprecated.removal import IN_A_YEAR
-from codemods.rules.design.usage import ANY_CONTEXT, first_in_each_module
+from codemods.rules.design.usage import ANY_CONTEXT, first_in_each_module, session_calls
 
-_OTHERS = (SERVER_SESSION, CLIENT_SESSION, "fastmcp.Client", "mcp.Client")
+_CLIENTS = (CLIENT_SESSION, "fastmcp.Client", "mcp.Client")
 
 
 @rule("MCP703", "warning", "manual")
 def check(project: Project) -> Iterator[Hit]:
     uses: list[cst.CSTNode] = [*project.method_calls(ANY_CONTEXT, "log", "debug", "info", "warning", "error")]
-    uses += project.method_calls(_OTHERS, "send_log_message", "set_logging_level")
+    uses += [*session_calls(project, "send_log_message"), *project.method_calls(_CLIENTS, "set_logging_level")]
     for use, more in first_in_each_module(project, uses):
         yield Hit(use, f"Logging to the client {IN_A_YEAR}{more}", remedy="Log to stderr with the `logging` module.")

@@ -12,11 +12,11 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.rule import Hit, rule
-from codemods.rules.classes import CLIENT_SESSION, SERVER_SESSION
+from codemods.rules.classes import CLIENT_SESSION
 from codemods.rules.deprecated.removal import IN_A_YEAR
-from codemods.rules.design.usage import first_in_each_module, named_values, product_modules
+from codemods.rules.design.usage import first_in_each_module, named_values, product_modules, session_calls
 
-_OWNERS = (SERVER_SESSION, CLIENT_SESSION, "fastmcp.Context", "fastmcp.Client", "mcp.Client")
+_OWNERS = (CLIENT_SESSION, "fastmcp.Context", "fastmcp.Client", "mcp.Client")
 _CALLS = ("mcp.server.mcpserver.ListRoots", "mcp.types.ListRootsRequest", "mcp_support.list_roots")
 
 
@@ -26,7 +26,7 @@ def check(project: Project) -> Iterator[Hit]:
     if not modules:
         return
     uses: list[cst.CSTNode] = [*project.method_calls(_OWNERS, "list_roots", "set_roots", "send_roots_list_changed")]
-    uses += project.calls_to(*_CALLS)
+    uses += [*session_calls(project, "list_roots"), *project.calls_to(*_CALLS)]
     for module in modules:
         uses += (each.value for each in named_values(project, module, "list_roots_callback", "on_roots_list_changed"))
     for use, more in first_in_each_module(project, uses):

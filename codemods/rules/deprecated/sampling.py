@@ -11,9 +11,8 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.rule import Hit, rule
-from codemods.rules.classes import SERVER_SESSION
 from codemods.rules.deprecated.removal import IN_A_YEAR
-from codemods.rules.design.usage import first_in_each_module, named_values, product_modules
+from codemods.rules.design.usage import first_in_each_module, named_values, product_modules, session_calls
 
 _CALLS = ("mcp.server.mcpserver.Sample", "mcp.types.CreateMessageRequest", "mcp_support.sample")
 
@@ -23,7 +22,7 @@ def check(project: Project) -> Iterator[Hit]:
     modules = product_modules(project, "sampl", "Sample", "create_message", "CreateMessageRequest")
     if not modules:
         return
-    uses: list[cst.CSTNode] = [*project.method_calls(SERVER_SESSION, "create_message"), *project.calls_to(*_CALLS)]
+    uses: list[cst.CSTNode] = [*session_calls(project, "create_message"), *project.calls_to(*_CALLS)]
     uses += project.method_calls("fastmcp.Context", "sample", "sample_step")
     for module in modules:
         uses += (each.value for each in named_values(project, module, "sampling_callback", "sampling_handler"))

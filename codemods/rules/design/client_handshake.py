@@ -20,7 +20,8 @@ from codemods.rules.design.wire import requests_built
 @rule("MCP615", "warning", "manual")
 def check(project: Project) -> Iterator[Hit]:
     by_sdk: list[cst.CSTNode] = [*project.method_calls(CLIENT_SESSION, "initialize")]
-    by_hand = requests_built(project, "initialize", beside="clientInfo")
+    # The language server protocol has an `initialize` with `clientInfo` too, but no `protocolVersion`.
+    by_hand = requests_built(project, "initialize", beside="protocolVersion")
     for found, remedy in ((by_sdk, "Connect with `mcp.Client`."), (by_hand, "Try `server/discover` first.")):
         for call, more in first_in_each_module(project, found):
             if not any(word in project.module_of(call).text for word in (".discover(", "server/discover")):

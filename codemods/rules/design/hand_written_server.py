@@ -38,6 +38,7 @@ _REQUIRED: list[tuple[str, str, tuple[str, ...]]] = [
     ("per-request `logLevel`", "/logLevel", ("logging/setLevel",)),
     ("the tasks extension", "tasks/update", ("tasks/result",)),
 ]
+_COMMENT_LINE = re.compile(rb"(?m)^[ \t]*#.*")
 _WEB = re.compile(r"(?m)^\s*(from|import) (starlette|fastapi|flask|aiohttp|django|quart|sanic|tornado|http\.server)\b")
 
 
@@ -48,6 +49,7 @@ def check(project: Project) -> Iterator[Hit]:
     for path in (each for each in candidates if b"protocolVersion" in project.files[each]):
         home = layout.project_of(path)
         own = b"\n".join(data for each, data in project.files.items() if _is_own_code(project, each, path))
+        own = _COMMENT_LINE.sub(b"", own)  # The TODO that a fix leaves names everything that is missing.
         if not any(method.encode() in own for method in _SERVES) or not (module := project.load(path)):
             continue
         lacking = [

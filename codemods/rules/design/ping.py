@@ -13,13 +13,12 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.rule import Hit, rule
-from codemods.rules.classes import SERVER_SESSION
-from codemods.rules.design.usage import body_around, in_product, product_modules
+from codemods.rules.design.usage import body_around, in_product, product_modules, session_calls
 
 
 @rule("MCP608", "warning", "manual")
 def check(project: Project) -> Iterator[Hit]:
-    for call in in_product(project, project.method_calls(SERVER_SESSION, "send_ping")):
+    for call in in_product(project, session_calls(project, "send_ping")):
         if not any(word in body_around(project, call) for word in ("can_send_request", "protocol_version", "NoBack")):
             yield Hit(
                 call,

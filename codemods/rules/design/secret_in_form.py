@@ -24,7 +24,8 @@ _SECRET = (
 )
 _FIELD = re.compile(rf"(\w+_)?({_SECRET})|token|pin", re.IGNORECASE)
 _PROMPT = re.compile(
-    rf"\b(enter|provide|paste|type|what is) (your|the|an?) (\w+ ){{0,2}}({_SECRET})\b(?! [a-z]+\W*$)", re.I
+    rf"\b(enter|provide|paste|type|what is) (your|the|an?) (\w+ ){{0,2}}({_SECRET})\b(?! (name|id|hint|path|policy))",
+    re.I,
 )
 
 

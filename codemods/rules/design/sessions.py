@@ -4,16 +4,17 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.project.syntax import last_name, string_value
-from codemods.rules.classes import REQUEST_CONTEXT, SERVER_SESSION
-from codemods.rules.design.usage import ANY_CONTEXT, in_product, product_mentioning, product_modules, strings
+from codemods.rules.design.usage import (
+    in_product,
+    is_session,
+    product_mentioning,
+    product_modules,
+    strings,
+)
 
 
 def session_objects(project: Project) -> list[cst.CSTNode]:
-    return [
-        each
-        for each in in_product(project, project.attributes("session"))
-        if project.is_instance(each, SERVER_SESSION) or project.is_instance(each.value, *ANY_CONTEXT, *REQUEST_CONTEXT)
-    ]
+    return [each for each in in_product(project, project.attributes("session")) if is_session(project, each)]
 
 
 def probable_session_objects(project: Project) -> list[cst.CSTNode]:

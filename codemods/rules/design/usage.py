@@ -8,7 +8,7 @@ import libcst as cst
 from codemods.project import Project
 from codemods.project.module import Module
 from codemods.project.syntax import last_name, string_value
-from codemods.rules.classes import CONTEXT, is_test
+from codemods.rules.classes import CONTEXT, REQUEST_CONTEXT, SERVER_SESSION, is_test
 
 N = TypeVar("N", bound=cst.CSTNode)
 
@@ -32,6 +32,24 @@ def product_mentioning(project: Project, *words: str) -> list[Module]:
     """Like `Project.mentioning`, without parsing any test."""
     paths = (path for path in project.paths_mentioning(*words) if not project.layout.is_test(path))
     return list(filter(None, map(project.load, paths)))
+
+
+def session_calls(project: Project, *methods: str) -> list[cst.Call]:
+    """The calls of these methods on a server's session."""
+    return [
+        call
+        for method in project.attributes(*methods)
+        if (call := project.call_of(method)) and is_session(project, method.value)
+    ]
+
+
+def is_session(project: Project, node: cst.CSTNode) -> bool:
+    return project.is_instance(node, SERVER_SESSION) or any(
+        isinstance(each, cst.Attribute)
+        and each.attr.value == "session"
+        and project.is_instance(each.value, *ANY_CONTEXT, *REQUEST_CONTEXT)
+        for each in (project.sources(node) if isinstance(node, cst.Name) else [node])
+    )
 
 
 def first_in_each_module(project: Project, nodes: Iterable[N]) -> Iterator[tuple[N, str]]:

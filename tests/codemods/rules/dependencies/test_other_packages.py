@@ -137,7 +137,7 @@ def test_other_takers_of_the_server(tmp_path, files, pin):
         ("pyproject.toml", '[project]\ndependencies = ["mcp" "x"]\n', [("error", 2)]),
         ("uv.lock", '[[package]]\nname = "mcp\n', [("warning", 2)]),
         ("pyproject.toml", "[tool.other\n", []),
-        ("tests/data/pyproject.toml", "mcp [", []),
+        ("tests/data/pyproject.toml", "mcp [", [("warning", 1)]),
     ],
 )
 def test_a_malformed_manifest(tmp_path, name, text, expected):

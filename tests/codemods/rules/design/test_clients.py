@@ -51,7 +51,7 @@ MODERN_CALL = """
 @pytest.mark.parametrize(
     "source",
     [
-        'post({"jsonrpc": "2.0", "method": "initialize", "params": {"clientInfo": ME}})  # MCP615 warning',
+        'post({"jsonrpc": "2.0", "method": "initialize", "params": {"protocolVersion": V}})  # MCP615 warning',
         'V = "jsonrpc"\nrequest("initialize", {"protocolVersion": V, "clientInfo": ME})  # MCP615 warning',
         'post({"jsonrpc": "2.0", "method": "initialize", "params": {"clientInfo": ME, "rootUri": ROOT}})',
         MODERN_CALL + "  # MCP617 warning",
@@ -59,5 +59,4 @@ MODERN_CALL = """
     ],
 )
 def test_a_client_without_an_sdk(tmp_path, source):
-    source = source.replace('{"clientInfo": ME}', '{"protocolVersion": "2025-11-25", "clientInfo": ME}')
     assert_marked(tmp_path, source, pin="")

@@ -64,7 +64,7 @@ def test_it_is_a_warning_when_the_project_serves_modern_clients(tmp_path, files)
 @pytest.mark.parametrize(
     "files",
     [
-        {"tests/fake.py": SERVER},
+        {"tests/fake.py": SERVER, "requirements.txt": ""},
         {"lsp.py": SERVER.replace("tools/list", "textDocument/hover")},
         {"client.py": 'send("initialize", {"protocolVersion": V})["serverInfo"]\nsend("tools/list")\n'},
         {"server.py": SERVER + "DONE = 'server/discover io.modelcontextprotocol/ resultType cacheScope -32022'\n"},

@@ -143,11 +143,9 @@ def test_other_hooks_on_the_handshake(tmp_path):
                 sessions.inc()
             if command == "initialize" or message["method"] in ("initialize", "tools/list"):
                 return types.InitializedNotification()
-
-        def ported(method):
-            return method == "initialize" or method == "server/discover"
     """
-    assert_marked(tmp_path, source, LEGACY)
+    ported = "import mcp\nif method == 'initialize' or method == 'server/discover': ..."
+    assert_marked(tmp_path, {"server.py": source, "ported.py": ported}, LEGACY)
 
 
 @pytest.mark.parametrize(
