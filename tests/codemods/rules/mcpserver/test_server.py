@@ -1,0 +1,179 @@
+import subprocess
+
+import httpx
+import pytest
+
+from tests.codemods.harness import MODERN, findings, fix, fixed_script, fixed_server, lines, project
+from tests.environments import python_with
+from tests.loopback import free_port, wait_for_port
+
+
+def test_error_text_threads_and_result_shapes_stay_as_they_were(tmp_path):
+    files = {
+        "aisles.py": "def find(number):\n    raise LookupError(f'no aisle {number}')\n",
+        "server.py": """
+            import sqlite3
+            import time
+            from typing import Dict
+            from mcp.server.fastmcp import FastMCP
+            from mcp.types import TextContent
+            import aisles
+
+            mcp = FastMCP("shop", "Ask at the till.")
+            mcp._mcp_server.version = "3.1"
+            db, total = sqlite3.connect(":memory:"), 0
+
+            @mcp.tool()
+            def find(number: int) -> str:
+                return aisles.find(number)
+
+            @mcp.tool()
+            def bump() -> None:
+                global total
+                before = total
+                time.sleep(0.02)
+                total = before + 1
+
+            @mcp.tool()
+            def count() -> Dict[str, int]:
+                return {"total": db.execute("select ?", (total,)).fetchone()[0]}
+
+            @mcp.tool()
+            async def whoami() -> list[TextContent]:
+                return [TextContent(type="text", text=str(mcp.get_context().request_context is not None))]
+
+            @mcp.resource("shop://{aisle}")
+            def shelf(aisle: str) -> str:
+                return aisles.find(aisle)
+
+            @mcp.prompt()
+            def greet(name: str) -> str:
+                return db.execute("select ?", (name,)).fetchone()[0]
+
+            mcp.run()
+            """,
+    }
+    calls = [
+        {"tool": "find", "arguments": {"number": 9}},
+        {"tool": "find", "arguments": {"number": "nine"}},
+        {"tool": "bump", "times": 10},
+        {"tool": "count"},
+        {"tool": "whoami"},
+        {"resource": "shop://nine"},
+        {"prompt": "greet", "arguments": {"name": "Ann"}},
+    ]
+    text = fixed_server(tmp_path, files, calls)
+    assert 'mcp = PortedServer("shop", instructions="Ask at the till.", version="3.1")\n' in text
+
+
+@pytest.mark.parametrize(
+    "making",
+    [
+        'mcp = FastMCP("x", "Hello.", port=PORT, streamable_http_path="/here", json_response=True)',
+        'mcp = FastMCP("x", **{"port": PORT, "instructions": "Hello."}, streamable_http_path="/here", json_response=True)',  # noqa: E501
+        'mcp = FastMCP("x", "Hello.", json_response=True)\nmcp.settings.port = PORT\n'
+        'settings = mcp.settings\nsettings.streamable_http_path = "/here"',
+        "class Mine(FastMCP):\n    def __init__(self, port):\n"
+        '        super().__init__("x", "Hello.", port=port, streamable_http_path="/here", json_response=True)\n'
+        "mcp = Mine(port=PORT)",
+    ],
+)
+def test_http_settings_still_take_effect(tmp_path, making):
+    port = free_port()
+    source = f"from mcp.server.fastmcp import FastMCP\nPORT = {port}\n{making}\nmcp.run('streamable-http')\n"
+    assert fix(project(tmp_path, source)) == []
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    with subprocess.Popen([python_with("mcp2"), "-B", "server.py"], cwd=tmp_path) as server:
+        try:
+            wait_for_port(port, server)
+            reply = httpx.post(
+                f"http://127.0.0.1:{port}/here",
+                json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello},
+                headers={"Accept": "application/json, text/event-stream"},
+                trust_env=False,
+            )
+        finally:
+            server.kill()
+    assert reply.json()["result"]["instructions"] == "Hello."
+
+
+def test_direct_calls_and_the_default_name(tmp_path):
+    text = fixed_script(
+        tmp_path,
+        """
+        import asyncio
+        from mcp.server.fastmcp import FastMCP
+
+        mcp = FastMCP()
+
+        @mcp.tool()
+        def add(a: int) -> int:
+            return a + 1
+
+        blocks, structured = asyncio.run(mcp.call_tool("add", {"a": 1}))
+        print(mcp._mcp_server.name, blocks[0].text, structured)
+        """,
+    )
+    assert 'PortedServer(name="FastMCP")' in text
+
+
+def test_handlers_on_the_inner_server(tmp_path):
+    source = """
+        from mcp.server.fastmcp import Context, FastMCP
+
+        mcp = FastMCP("chatty")
+        quiet = {"on": False}
+
+        @mcp._mcp_server.set_logging_level()
+        async def set_level(level):
+            quiet["on"] = level == "error"
+
+        @mcp.tool()
+        async def talk(ctx: Context) -> str:
+            if not quiet["on"]:
+                await ctx.error("chatter")
+            return "done"
+
+        mcp.run()
+        """
+    text = fixed_server(tmp_path, source, [{"tool": "talk", "log_level": level} for level in ("error", "debug")])
+    assert "_mcp_server" not in text
+
+
+def test_other_uses_of_the_inner_server_need_unsafe_fixes(tmp_path):
+    source = (
+        "from mcp.server.fastmcp import FastMCP\nmcp = FastMCP('x')\nmcp._mcp_server.create_initialization_options()\n"
+    )
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP205"]
+    assert fix(tmp_path, unsafe_fixes=True) == []
+    assert (
+        (tmp_path / "server.py").read_text().endswith("('x')\nmcp._lowlevel_server.create_initialization_options()\n")
+    )
+
+
+def test_what_cannot_be_ported_is_reported(tmp_path):
+    source = """
+        from mcp.server.fastmcp import FastMCP
+
+        class Allowing(FastMCP):
+            async def call_tool(self, name, arguments):
+                return await super().call_tool(name, arguments)
+
+        app = Allowing("x").sse_app(mount_path="/a")
+        """
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP204", "MCP201"]
+
+
+def test_look_alikes_and_ported_code_are_left_alone(tmp_path):
+    ported = "from mcp.server import MCPServer\nmcp = MCPServer('x', 'Title')\nresult = mcp.call_tool('a', {})\n"
+    assert findings(project(tmp_path / "ported", ported, MODERN)) == []
+    others = """
+        import multiprocessing
+        from django.conf import settings
+        from mcp.server.fastmcp import FastMCP
+        import config
+
+        mcp = FastMCP("x")
+        multiprocessing.get_context(), settings.port, config.server.settings.port, mcp.settings.debug
+        """
+    assert lines(project(tmp_path / "others", others), "MCP202", "MCP203") == []

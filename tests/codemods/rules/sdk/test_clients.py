@@ -1,0 +1,103 @@
+from tests.codemods.harness import findings, fix, fixed_script, project
+
+
+def test_a_client_in_the_same_process(tmp_path):
+    text = fixed_script(
+        tmp_path,
+        """
+        import asyncio
+        from datetime import timedelta
+        from mcp import McpError
+        from mcp.server.fastmcp import Context, FastMCP
+        from mcp.shared.memory import create_connected_server_and_client_session
+        from pydantic import AnyUrl
+
+        mcp = FastMCP("clock", log_level="ERROR")
+
+        @mcp.tool()
+        async def wait(seconds: float, ctx: Context) -> str:
+            await ctx.info(message="waiting")
+            await asyncio.sleep(seconds)
+            return f"{ctx.fastmcp.name} {ctx.client_id}"
+
+        @mcp.resource("clock://face")
+        def face() -> str:
+            return "round"
+
+        async def main(patience: timedelta):
+            async with create_connected_server_and_client_session(mcp._mcp_server) as session:
+                print(session.get_server_capabilities().tools is not None)
+                print([tool.name for tool in (await session.list_tools(cursor=None)).tools])
+                print((await session.read_resource(AnyUrl("clock://face"))).contents[0].text)
+                print((await session.call_tool("wait", {"seconds": 0}, patience)).content[0].text)
+                try:
+                    await session.call_tool("wait", {"seconds": 1}, read_timeout_seconds=timedelta(seconds=0.05))
+                except McpError as error:
+                    print(error.error.code == 408)
+
+        asyncio.run(main(timedelta(minutes=1)))
+        """,
+    )
+    assert "read_timeout_seconds=0.05" in text
+    assert "connected_session(mcp)" in text
+
+
+def test_clients_over_http(tmp_path):
+    text = fixed_script(
+        tmp_path,
+        """
+        import asyncio
+        import socket
+        import uvicorn
+        from mcp import ClientSession
+        from mcp.client.streamable_http import streamable_http_client, streamablehttp_client
+        from mcp.server.fastmcp import FastMCP
+
+        mcp = FastMCP("remote", log_level="ERROR", streamable_http_path="/here")
+
+        async def main():
+            listener = socket.create_server(("127.0.0.1", 0))
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/here"
+            server = uvicorn.Server(uvicorn.Config(mcp.streamable_http_app(), log_level="critical"))
+            serving = asyncio.create_task(server.serve([listener]))
+            async with streamablehttp_client(url, headers={"X-A": "b"}) as (read, write, session_id):
+                async with ClientSession(read, write) as session:
+                    print((await session.initialize()).serverInfo.name, len(session_id()))
+            async with streamable_http_client(url) as (read, write, _), ClientSession(read, write) as session:
+                print((await session.initialize()).protocolVersion)
+            server.should_exit = True
+            await serving
+
+        asyncio.run(main())
+        """,
+    )
+    assert "streamable_http_client(url) as (read, write)," in text
+
+
+def test_what_the_http_client_can_no_longer_take_or_give_is_reported(tmp_path):
+    source = """
+        import httpx
+        from mcp.client.streamable_http import streamable_http_client
+
+        async def main():
+            async with streamable_http_client("u", http_client=httpx.AsyncClient()) as (read, write, session_id):
+                print(session_id())
+        """
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP117", "MCP117"]
+
+
+def test_other_objects_with_the_same_members_are_left_alone(tmp_path):
+    source = """
+        import logging
+        from datetime import timedelta
+        from mcp import ClientSession
+
+        class Pager:
+            def list_tools(self, cursor): ...
+            def call_tool(self, name, arguments, read_timeout_seconds): ...
+            def elicit(self, requestedSchema): ...
+
+        Pager().list_tools(cursor="a"), Pager().call_tool("a", {}, timedelta(1)), Pager().elicit(requestedSchema={})
+        logging.getLogger().info(message="a")
+        """
+    assert findings(project(tmp_path, source), "MCP1") == []
