@@ -1,11 +1,9 @@
-import subprocess
-
 import httpx
 import pytest
 
 from tests.codemods.harness import MODERN, findings, fix, fixed_script, fixed_server, lines, project
 from tests.environments import python_with
-from tests.loopback import free_port, wait_for_port
+from tests.loopback import free_port, listening
 
 
 def test_error_text_threads_and_result_shapes_stay_as_they_were(tmp_path):
@@ -83,17 +81,13 @@ def test_http_settings_still_take_effect(tmp_path, making):
     source = f"from mcp.server.fastmcp import FastMCP\nPORT = {port}\n{making}\nmcp.run('streamable-http')\n"
     assert fix(project(tmp_path, source)) == []
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
-    with subprocess.Popen([python_with("mcp2"), "-B", "server.py"], cwd=tmp_path) as server:
-        try:
-            wait_for_port(port, server)
-            reply = httpx.post(
-                f"http://127.0.0.1:{port}/here",
-                json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello},
-                headers={"Accept": "application/json, text/event-stream"},
-                trust_env=False,
-            )
-        finally:
-            server.kill()
+    with listening([python_with("mcp2"), "-B", "server.py"], port, cwd=tmp_path):
+        reply = httpx.post(
+            f"http://127.0.0.1:{port}/here",
+            json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello},
+            headers={"Accept": "application/json, text/event-stream"},
+            trust_env=False,
+        )
     assert reply.json()["result"]["instructions"] == "Hello."
 
 
