@@ -4,7 +4,7 @@
   description: Report what will break or change on MCP 2026-07-28.
   language: python
   entry: mcp-modernize scan --output-format concise
-  files: (\.py|\.toml|\.cfg|\.lock|requirements.*\.(txt|in))$
+  files: \.(py|toml|cfg|lock)$|(requirements|constraints).*\.(txt|in)$|Pipfile|Dockerfile|environment\.ya?ml
   pass_filenames: false
 
 - id: migrate-fix
@@ -12,5 +12,5 @@
   description: Rewrite code and manifests for MCP 2026-07-28.
   language: python
   entry: mcp-modernize fix --allow-dirty --output-format concise
-  files: (\.py|\.toml|\.cfg|\.lock|requirements.*\.(txt|in))$
+  files: \.(py|toml|cfg|lock)$|(requirements|constraints).*\.(txt|in)$|Pipfile|Dockerfile|environment\.ya?ml
   pass_filenames: false

@@ -30,7 +30,7 @@ def check(project: Project) -> Iterator[Hit]:
             is_above_the_code = any(setting.path.parent in each.parents for each in setting.sdk_users)
             yield Hit(
                 Line(setting.path, number, lines[number - 1].rstrip("\r")),
-                f"cannot be read: {fault}",
+                f"This file cannot be read: {fault}",
                 remedy="Mend the file, and run this again.",
                 severity="error" if is_above_the_code and not locks else "warning",
             )

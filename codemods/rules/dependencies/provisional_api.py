@@ -28,7 +28,7 @@ _LATER = SpecifierSet(">=2.5")
 
 @rule("MCP002", "warning", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    message = "the support module uses middleware that `mcp` may change in 2.5, and nothing caps it"
+    message = "The support module uses middleware that `mcp` may change in 2.5, and nothing caps it"
     for setting in settings(project):
         if setting.is_moving or not any(_USES_IT.search(project.files[path]) for path in setting.support):
             continue

@@ -25,6 +25,8 @@ def check(project: Project) -> Iterator[Hit]:
             is_excluded = any(not pin.specifier.contains(locked.version, prereleases=True) for pin in own)
             is_outgrown = not pins and locked.version < release.floor and bool(setting.support)
             if is_excluded or is_outgrown:
-                message = f"locks {release.package} {locked.version}, which the project has left; run `{lock.refresh}`"
+                message = (
+                    f"This locks {release.package} {locked.version}, which the project has left; run `{lock.refresh}`"
+                )
                 yield Hit(entry(setting, lock, release.package), message, remedy=f"Run `{lock.refresh}`.")
                 break

@@ -54,7 +54,7 @@ def _in_lists(setting: Setting, support: Path, users: list[Path]) -> Iterator[Hi
         for entry in [each for each in entries if posixpath.basename(manifest[each.span]) in names][:1]:
             if not entry.is_module and not manifest[entry.span].endswith(".py"):
                 continue
-            message = f"ships `{manifest[entry.span]}` without {_FILE}, which it imports"
+            message = f"This ships `{manifest[entry.span]}` without {_FILE}, which it imports"
             if _add(manifest.shipped.index(entry), manifest):
                 yield Hit(
                     setting.line(entry.span), message, setting.change(partial(_add, manifest.shipped.index(entry)))

@@ -31,7 +31,7 @@ def check(project: Project) -> Iterator[Hit]:
     clients = project.calls_to("mcp.client.auth.OAuthClientProvider")
     for call, more in first_in_each_module(project, filter(_has_no_document, clients)):
         remedy = "Publish a Client ID Metadata Document, and pass `client_metadata_url`."
-        yield Hit(call.func, f"this client registers dynamically, which {IN_A_YEAR}{more}", remedy=remedy)
+        yield Hit(call.func, f"This client registers dynamically, which {IN_A_YEAR}{more}", remedy=remedy)
 
 
 def _is_enabled(project: Project, options: cst.Call) -> bool:

@@ -32,5 +32,5 @@ def check(project: Project) -> Iterator[Hit]:
         if (transport := argument(call, "transport", 0)) and project.constant(transport.value) == "sse":
             uses.append(transport.value)
     for use, more in first_in_each_module(project, uses):
-        message = f"the HTTP+SSE transport is deprecated, and the next revision may remove it{more}"
+        message = f"The HTTP+SSE transport is deprecated, and the next revision may remove it{more}"
         yield Hit(use, message, remedy="Use Streamable HTTP.")

@@ -27,7 +27,9 @@ def check(project: Project) -> Iterator[Hit]:
             test = project.code(branch.test)
             is_refusal = _REFUSED.search(test) and not re.search(r"!=|\bnot\b", test)
             if is_refusal and _falls_back(project, branch.body):
-                yield _hit(branch.test, "falls back to `initialize` on -32022, which comes only from a Modern server")
+                yield _hit(
+                    branch.test, "This falls back to `initialize` on -32022, which comes only from a Modern server"
+                )
     for module in [each for each in project.modules if ".discover(" in each.text or "server/discover" in each.text]:
         for attempt in module.nodes(cst.Try) if not project.layout.is_test(module.path) else ():
             if not _PROBES.search(project.code(attempt.body)) or _REFUSED.search(body_around(project, attempt)):
@@ -35,7 +37,9 @@ def check(project: Project) -> Iterator[Hit]:
             for handler in attempt.handlers:
                 is_timeout = handler.type and re.fullmatch(r"[\w.]*Timeout\w*", project.code(handler.type))
                 for call in [] if is_timeout else calls_named(project, handler, "initialize"):
-                    yield _hit(call, "falls back to `initialize` on any error, even on -32022 from a Modern server")
+                    yield _hit(
+                        call, "This falls back to `initialize` on any error, even on -32022 from a Modern server"
+                    )
 
 
 def _falls_back(project: Project, body: cst.CSTNode) -> bool:

@@ -26,5 +26,5 @@ def check(project: Project) -> Iterator[Hit]:
         for call, more in first_in_each_module(project, found):
             if not any(word in project.module_of(call).text for word in (".discover(", "server/discover")):
                 yield Hit(
-                    call, f"this client needs a handshake, which a Modern-only server refuses{more}", remedy=remedy
+                    call, f"This client needs a handshake, which a Modern-only server refuses{more}", remedy=remedy
                 )

@@ -37,7 +37,7 @@ def check(project: Project) -> Iterator[Hit]:
     if by_hand and not project.paths_mentioning("input_required", "inputRequests"):
         found += by_hand
     for call, more in first_in_each_module(project, found):
-        yield Hit(call, f"a Modern server may answer `input_required`, which is not handled{more}", remedy=_REMEDY)
+        yield Hit(call, f"A Modern server may answer `input_required`, which is not handled{more}", remedy=_REMEDY)
 
 
 def _ignores(project: Project, call: cst.Call) -> bool:

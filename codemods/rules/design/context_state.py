@@ -34,7 +34,7 @@ def check(project: Project) -> Iterator[Hit]:
         if is_carried:
             yield Hit(
                 write,
-                f"the state under {key} is read by a later request, and a Modern request starts with none",
+                f"The state under {key} is read by a later request, and a Modern request starts with none",
                 remedy="Keep it in a `UserSession`, or under a `SessionId` argument, from `fastmcp.server.sessions`.",
             )
 

@@ -27,6 +27,6 @@ def check(project: Project) -> Iterator[Hit]:
             if isinstance(address := project.constant(reference.value), str) and _REMOTE.match(address):
                 yield Hit(
                     reference.value,
-                    "a schema refers to a network address, which clients must not fetch",
+                    "A schema refers to a network address, which clients must not fetch",
                     remedy="Copy the definition into `$defs`.",
                 )

@@ -63,7 +63,7 @@ def check(project: Project) -> Iterator[Hit]:
         has_sdk_server = any(layout.project_of(project.module_of(each).path) == home for each in servers)
         yield Hit(
             where,
-            f"this hand-written MCP server lacks {', '.join(lacking)}",
+            f"This hand-written MCP server lacks {', '.join(lacking)}",
             remedy=f"Serve it as it is with `{_shim_command(project, module)}`.",
             severity="warning" if has_sdk_server or "server/discover" not in lacking else "error",
         )

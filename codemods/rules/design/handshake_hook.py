@@ -28,7 +28,7 @@ def check(project: Project) -> Iterator[Hit]:
         yield from _middleware_hooks(project)
     for node in _other_hooks(project):
         if not any(word in body_around(project, node) for word in ("server/discover", "DiscoverRequest")):
-            yield Hit(node, "this waits for the handshake, which Modern clients never make", remedy=_REMEDY)
+            yield Hit(node, "This waits for the handshake, which Modern clients never make", remedy=_REMEDY)
 
 
 def _middleware_hooks(project: Project) -> Iterator[Hit]:

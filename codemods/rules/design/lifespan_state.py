@@ -33,7 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
     for change, more in first_in_each_module(project, changes):
         yield Hit(
             change,
-            f"changes the lifespan's state, which over HTTP is no longer per session but shared by all callers{more}",
+            f"This changes the lifespan's state, which over HTTP is now shared by all callers{more}",
             remedy="If it belongs to one caller, keep it under a handle that a tool returns.",
         )
 

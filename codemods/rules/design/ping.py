@@ -29,7 +29,7 @@ def check(project: Project) -> Iterator[Hit]:
     for call in in_product(project, project.method_calls(("fastmcp.Client", "mcp.Client"), "ping", "send_ping")):
         if '"legacy"' not in project.module_of(call).text.replace("'", '"'):
             remedy = 'Send a cheap request such as `list_tools`, or connect with `mode="legacy"`.'
-            yield Hit(call, "a Modern server does not answer `ping`", remedy=remedy)
+            yield Hit(call, "A Modern server does not answer `ping`", remedy=remedy)
     if product_modules(project, "PingMiddleware"):
         for call in in_product(project, project.calls_to("fastmcp.server.middleware.PingMiddleware")):
             remedy = "Report progress from long calls, and remove it once no Legacy client needs it."

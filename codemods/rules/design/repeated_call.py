@@ -32,7 +32,7 @@ def check(project: Project) -> Iterator[Hit]:
         for hint, more in first_in_each_module(project, hints if hints and serves_http(project, hints[0]) else ()):
             yield Hit(
                 hint,
-                f"a tool is not idempotent, and a Modern client repeats a call whose stream broke{more}",
+                f"A tool is not idempotent, and a Modern client repeats a call whose stream broke{more}",
                 remedy="Take an idempotency key as an argument, and answer a repeat with the stored result.",
             )
 

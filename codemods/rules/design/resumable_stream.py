@@ -27,6 +27,6 @@ def check(project: Project) -> Iterator[Hit]:
         if any(isinstance(source, cst.Call) for source in project.sources(passed.value))
     )
     for store, _ in first_in_each_module(project, stores):
-        yield Hit(store, "an event store resumes streams for Legacy clients only", remedy=_REMEDY)
+        yield Hit(store, "An event store resumes streams for Legacy clients only", remedy=_REMEDY)
     for call in in_product(project, project.method_calls(ANY_CONTEXT, "close_sse_stream")):
-        yield Hit(call, "a Modern client cannot reconnect to this call after its stream closes", remedy=_REMEDY)
+        yield Hit(call, "A Modern client cannot reconnect to this call after its stream closes", remedy=_REMEDY)

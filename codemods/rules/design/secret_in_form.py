@@ -23,10 +23,8 @@ _SECRET = (
     r"|cv[vc]|(credit_?)?card[_ ]?number|credit[_ ]card"
 )
 _FIELD = re.compile(rf"(\w+_)?({_SECRET})|token|pin", re.IGNORECASE)
-_PROMPT = re.compile(
-    rf"\b(enter|provide|paste|type|what is) (your|the|an?) (\w+ ){{0,2}}({_SECRET})\b(?! (name|id|hint|path|policy))",
-    re.I,
-)
+_ASKS_FOR = r"\b(enter|provide|paste|type|what is) (your|the|an?) (\w+ ){0,2}"
+_PROMPT = re.compile(rf"{_ASKS_FOR}({_SECRET})\b(?! (name|id|hint|path|policy))", re.IGNORECASE)
 
 
 @rule("MCP613", "warning", "manual")
@@ -40,7 +38,7 @@ def check(project: Project) -> Iterator[Hit]:
             if secrets:
                 yield Hit(
                     call.func,
-                    f"the form asks for `{secrets[0]}`, and a secret must not pass through the client",
+                    f"The form asks for `{secrets[0]}`, and a secret must not pass through the client",
                     remedy="Collect it on a page of your own, with URL-mode elicitation.",
                 )
 

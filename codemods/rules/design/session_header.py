@@ -21,6 +21,6 @@ def check(project: Project) -> Iterator[Hit]:
         if any(keyed_access(project, each) or membership(project, each) for each in carriers(project, [read])):
             yield Hit(
                 read,
-                "state is keyed by `Mcp-Session-Id`, which Modern requests do not send",
+                "State is keyed by `Mcp-Session-Id`, which Modern requests do not send",
                 remedy="Key it by a handle that a tool returns, or by the subject of the caller's token.",
             )

@@ -31,15 +31,15 @@ def check(project: Project) -> Iterator[Hit]:
     objects = carriers(project, session_objects(project))
     for held, what in ((objects, "the session object"), (carriers(project, session_ids(project)), "`session_id`")):
         for access, more in first_in_each_module(project, _state(project, held)):
-            yield Hit(access, f"state is keyed by {what}, which no longer outlives a request{more}", remedy=_REMEDY)
+            yield Hit(access, f"State is keyed by {what}, which no longer outlives a request{more}", remedy=_REMEDY)
     likely = [each for each in carriers(project, probable_session_objects(project)) if each not in objects]
     for access, more in first_in_each_module(project, _state(project, likely)):
-        message = f"state seems to be keyed by the session object, which no longer outlives a request{more}"
+        message = f"State seems to be keyed by the session object, which no longer outlives a request{more}"
         yield Hit(access, message, remedy=_REMEDY, severity="warning")
     for call, more in first_in_each_module(project, filter(None, (_collected(project, each) for each in objects))):
         yield Hit(
             call,
-            f"sessions are collected here, and each request now brings a new one{more}",
+            f"Sessions are collected here, and each request now brings a new one{more}",
             remedy="Publish changes on the subscription bus, which reaches every client that listens.",
             severity="warning",
         )

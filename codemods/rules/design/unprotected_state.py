@@ -30,7 +30,7 @@ def check(project: Project) -> Iterator[Hit]:
         for key in keys.value.elements if keys and isinstance(keys.value, cst.List | cst.Tuple) else ():
             if all(isinstance(each, cst.SimpleString) for each in project.sources(key.value)):
                 remedy = "Read the key from the environment or a secret store."
-                yield Hit(key.value, "the key that seals `requestState` is written in the source", remedy=remedy)
+                yield Hit(key.value, "The key that seals `requestState` is written in the source", remedy=remedy)
     if not in_product(project, project.constructions(LOW_LEVEL)) or product_modules(project, *_PROTECTION):
         return
     if in_product(project, project.constructions(*HIGH_LEVEL, STANDALONE)):
@@ -41,6 +41,6 @@ def check(project: Project) -> Iterator[Hit]:
     for state, more in first_in_each_module(project, (each for each in varying if project.constant(each) is None)):
         yield Hit(
             state,
-            f"a low-level server sends `requestState` unsealed, so the client can change it{more}",
+            f"A low-level server sends `requestState` unsealed, so the client can change it{more}",
             remedy="Add a `RequestStateBoundary` to `server.middleware`.",
         )

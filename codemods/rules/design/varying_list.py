@@ -39,7 +39,7 @@ def check(project: Project) -> Iterator[Hit]:
         if handler in dependent:
             yield Hit(
                 handler,
-                f"what `{handler.name.value}` lists depends on the session, which 2026-07-28 forbids",
+                f"What `{handler.name.value}` lists depends on the session, which 2026-07-28 forbids",
                 remedy="List the same for everyone, or decide from the scopes of the caller's token.",
             )
 
