@@ -55,12 +55,14 @@ async def serve_http(endpoint: Endpoint, settings: Settings, deployment: Deploym
         # Imported while the server starts.
         import uvicorn
 
+        from shims.front.connection import Connection
+
         class Server(uvicorn.Server):
             capture_signals = staticmethod(nullcontext)  # type: ignore[assignment]
 
         config = uvicorn.Config(
             app,
-            http="httptools",
+            http=Connection,
             ws="none",
             lifespan="off",
             interface="asgi3",

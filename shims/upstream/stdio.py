@@ -28,6 +28,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._command = command
         self._receiver = receiver
         self._partial = bytearray()
+        self._outgoing = bytearray()
         self._exited = asyncio.Event()
         self._output_ended = asyncio.Event()
         self._ending: asyncio.Task[None] | None = None
@@ -68,10 +69,13 @@ class StdioTransport(asyncio.SubprocessProtocol):
         if self._stdin.is_closing():
             # The request fails with the others, as soon as the exit status is known.
             self._end()
-        elif self._stdin.get_write_buffer_size() > self._command.max_message_bytes:
+        elif self._stdin.get_write_buffer_size() + len(self._outgoing) > self._command.max_message_bytes:
             raise TransportError(f"{self._command} is not reading its input")
         else:
-            self._stdin.write(encode(message) + b"\n")
+            # One write for all that a turn of the event loop sends, because each write wakes the server.
+            if not self._outgoing:
+                asyncio.get_running_loop().call_soon(self._flush)
+            self._outgoing += encode(message) + b"\n"
 
     def abandon(self, request_id: RequestId) -> None:
         pass
@@ -108,6 +112,11 @@ class StdioTransport(asyncio.SubprocessProtocol):
         self._exited.set()
         self._end()
 
+    def _flush(self) -> None:
+        lines, self._outgoing = self._outgoing, bytearray()
+        if lines and not self._stdin.is_closing():
+            self._stdin.write(lines)
+
     def _read(self, line: bytes) -> None:
         if self._error:
             return
@@ -142,6 +151,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
     async def _stop(self) -> None:
         """The specification's order: close the input, then SIGTERM, then SIGKILL."""
         try:
+            self._flush()
             self._stdin.close()
             if await _within(GRACE_SECONDS, self._exited):
                 # A grandchild may hold the pipe open, so its end is not waited for.
