@@ -5,6 +5,7 @@ from functools import cache
 from codemods.surface import NEWEST, canonical, surface, surfaces_for
 
 _TASKS = "mcp.shared.experimental.tasks"
+_PROVIDERS = "fastmcp.server.auth.providers"
 
 MODULES = {
     "mcp.server.fastmcp": "mcp.server.mcpserver",
@@ -27,6 +28,10 @@ RENAMED = {
     "FastMCP": "MCPServer",
     "FastMCPError": "MCPServerError",
     "McpError": "MCPError",
+    **{
+        f"Cachable{name}": f"Cacheable{name}"
+        for name in ("ToolResult", "PromptResult", "Message", "ResourceContent", "ResourceResult")
+    },
     "Content": "ContentBlock",
     "ResourceReference": "ResourceTemplateReference",
     "SUPPORTED_PROTOCOL_VERSIONS": "HANDSHAKE_PROTOCOL_VERSIONS",
@@ -56,6 +61,21 @@ MOVED = {
     },
     "mcp.shared.memory.create_connected_server_and_client_session": "mcp_support.connected_session",
     "mcp.client.streamable_http.streamablehttp_client": "mcp_support.http_streams",
+    "fastmcp.Image": "fastmcp.utilities.types.Image",
+    "fastmcp.tools.tool.ParsedFunction": "fastmcp.tools.function_parsing.ParsedFunction",
+    "fastmcp.server.auth.BearerAuthProvider": "fastmcp.server.auth.JWTVerifier",
+    f"{_PROVIDERS}.bearer.BearerAuthProvider": f"{_PROVIDERS}.jwt.JWTVerifier",
+    f"{_PROVIDERS}.bearer.RSAKeyPair": f"{_PROVIDERS}.jwt.RSAKeyPair",
+    "fastmcp.server.providers.skills.SkillsProvider": "fastmcp.server.providers.skills.SkillsDirectoryProvider",
+    "fastmcp.server.providers.SkillsProvider": "fastmcp.server.providers.skills.SkillsDirectoryProvider",
+    **{
+        f"fastmcp.server.dependencies.{name}": f"fastmcp_tasks.dependencies.{name}"
+        for name in ("CurrentDocket", "CurrentWorker")
+    },
+    **{
+        f"fastmcp.server.auth.oauth_proxy.{name}": f"fastmcp.server.auth.oauth_proxy.models.{name}"
+        for name in ("ClientCode", "JTIMapping", "OAuthTransaction", "ProxyDCRClient", "UpstreamTokenSet")
+    },
     "mcp.types.AnyUrl": "pydantic.AnyUrl",
     "mcp.types.FileUrl": "pydantic.FileUrl",
     "mcp.types.BaseModel": "pydantic.BaseModel",

@@ -1,0 +1,66 @@
+"""`ctx.set_state()` and `ctx.get_state()` are coroutines since `fastmcp` 3.
+
+Without `await`, nothing is stored and a read gives a coroutine, which is always true: a check such as
+`if ctx.get_state("is_admin")` lets everyone through.
+
+The fix awaits them, and passes `serializable=False`, which keeps the value as 2.x did: any object, for one request. A
+plain `def` handler becomes `async def`. In any other plain function the call is reported.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.project.syntax import last_name
+from codemods.rule import Hit, rule
+from codemods.rules.fastmcp.generation import is_native
+from codemods.rules.fastmcp.handlers import handlers
+from codemods.rules.fastmcp.objects import context_calls, reads_of
+from codemods.rules.fastmcp.rewrites import make_async
+
+_SCHEDULERS = (
+    *("gather", "create_task", "ensure_future", "wait_for", "shield"),
+    *("run", "run_until_complete", "run_coroutine_threadsafe"),
+)
+
+
+@rule("MCP513", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for call, method in context_calls(project, "set_state", "get_state"):
+        if _is_awaited(project, call):
+            continue
+        function = project.scope_of(call)
+        while isinstance(function, cst.ListComp | cst.SetComp | cst.DictComp):
+            function = project.scope_of(function)
+        fix = None
+        if isinstance(function, cst.FunctionDef) and (function.asynchronous or _is_only_a_handler(project, function)):
+            fix = partial(_await, call, function)
+        yield Hit(call, f"`{method.attr.value}()` is a coroutine now", fix, "Make the function async, and await this.")
+
+
+def _is_awaited(project: Project, call: cst.Call) -> bool:
+    for read in reads_of(project, call):
+        parent = project.parent(read)
+        outer = project.parent(parent) if isinstance(parent, cst.Arg) else None
+        if isinstance(parent, cst.Await) or (isinstance(outer, cst.Call) and last_name(outer.func) in _SCHEDULERS):
+            return True
+    is_handed_on = isinstance(project.parent(call), cst.Lambda | cst.Element | cst.ListComp | cst.GeneratorExp)
+    return is_handed_on and is_native(project, call)
+
+
+def _is_only_a_handler(project: Project, function: cst.FunctionDef) -> bool:
+    is_registered = any([*function.decorators] == [each.decorator] for each in handlers(project))
+    return is_registered and not project.mentions(function, anywhere=True)
+
+
+def _await(call: cst.Call, function: cst.FunctionDef, editor: Editor) -> None:
+    parent = editor.project.parent(call)
+    if not function.asynchronous:
+        make_async(function, editor)
+    is_operand = isinstance(parent, cst.Attribute | cst.Subscript | cst.Call) and not call.lpar
+    editor.replace(call, f"(await {editor.text(call)})" if is_operand else f"await {editor.text(call)}")
+    if last_name(call.func) == "set_state":
+        editor.add_argument(call, "serializable=False")

@@ -1,0 +1,71 @@
+"""A method of `fastmcp`'s context is gone, or returns something else.
+
+`ctx.read_resource()` returned a list in 2.x, and now returns a `ResourceResult`; the fix reads its `contents`. The same
+holds for `call_next` in a middleware's `on_read_resource`, which is reported, as that hook has to return one too.
+
+`ctx.get_http_request()` becomes `get_http_request()`, from `fastmcp.server.dependencies`.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing import Editor
+from codemods.project import Project
+from codemods.project.syntax import last_name, parameters
+from codemods.rule import Hit, rule
+from codemods.rules.classes import is_a
+from codemods.rules.fastmcp.generation import generation, importers
+from codemods.rules.fastmcp.objects import CONTEXT, context_calls, reads_of
+
+
+@rule("MCP514", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    if not importers(project):
+        return
+    for call, _ in context_calls(project, "get_http_request"):
+        yield Hit(call, "`ctx.get_http_request()` is a function now", partial(_use_function, call))
+    for call, method in context_calls(project, "read_resource"):
+        awaited = project.parent(call)
+        if not isinstance(awaited, cst.Await) or _reads_contents(project, awaited):
+            continue
+        is_old = generation(project, call) == 2 and is_a(project, method.value, CONTEXT)
+        if is_old or _is_used_as_list(project, awaited):
+            yield Hit(call, "`ctx.read_resource()` no longer returns a list", partial(_take_contents, awaited))
+    for cls in project.subclasses("fastmcp.server.middleware.Middleware"):
+        for hook in map(project.parent, project.bindings_in(cls, "on_read_resource")):
+            if isinstance(hook, cst.FunctionDef):
+                yield from _in_hook(project, hook)
+
+
+def _in_hook(project: Project, hook: cst.FunctionDef) -> Iterator[Hit]:
+    for use in project.uses(parameters(hook)[2].name) if len(parameters(hook)) > 2 else ():
+        call = project.call_of(use)
+        if call and isinstance(awaited := project.parent(call), cst.Await) and _is_used_as_list(project, awaited):
+            remedy = "Read its `contents`, and return a `ResourceResult`."
+            yield Hit(call, "`call_next` returns a `ResourceResult` here now, not a list", remedy=remedy)
+
+
+def _reads_contents(project: Project, result: cst.Await) -> bool:
+    return any(last_name(project.parent(each)) == "contents" for each in reads_of(project, result))
+
+
+def _is_used_as_list(project: Project, result: cst.Await) -> bool:
+    for read in reads_of(project, result):
+        parent = project.parent(read)
+        call = project.parent(parent) if isinstance(parent, cst.Arg) else None
+        if isinstance(parent, cst.Subscript | cst.For | cst.CompFor):
+            return True
+        if isinstance(call, cst.Call) and last_name(call.func) in ("len", "list", "iter", "enumerate"):
+            return True
+    return False
+
+
+def _use_function(call: cst.Call, editor: Editor) -> None:
+    editor.replace(call.func, editor.name("fastmcp.server.dependencies.get_http_request", call))
+
+
+def _take_contents(awaited: cst.Await, editor: Editor) -> None:
+    span = editor.project.module_of(awaited).span(awaited, parentheses=True)
+    editor.replace_span(awaited, span, f"({editor.text(awaited)}).contents")
