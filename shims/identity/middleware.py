@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import logging
 from functools import partial
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -116,6 +117,8 @@ def _check_forwarding(identity: Identity, upstream: Endpoint) -> None:
             raise ValueError("credentials can be forwarded only to an HTTP server, given with --url")
         if name.lower() in map(str.lower, upstream.headers):
             raise ValueError(f"{name} is both forwarded and set with --header, so a caller without it would get yours")
+        if name.lower() == "authorization" and "@" in urlsplit(upstream.url).netloc:
+            raise ValueError(f"{name} is both forwarded and part of --url, so a caller without it would get yours")
 
 
 def _bearer_token(credentials: dict[str, str]) -> bytes:

@@ -1,5 +1,6 @@
 """HTTP exchanges whose every failure is a `TransportError` with a one-line cause."""
 
+import base64
 import re
 import ssl
 import urllib.request
@@ -30,25 +31,27 @@ class Unreachable(Disconnected):
 
 
 class HttpClient:
-    """The connections and cookies of one session with one origin."""
+    """The connections and cookies of one session with one origin.
+
+    It drives the transport itself, because `httpx.AsyncClient` above it adds a third to the cost of a request.
+    """
 
     def __init__(self, endpoint: Url, *, use_proxy: bool = True, connect_seconds: float = 10) -> None:
         self._endpoint = endpoint
         url = _parse_url(endpoint)
         self.url = url.copy_with(userinfo=b"")
         # httpx's own pool costs ten times the CPU at 32 connections, and more with each suspended call.
-        transport = AiohttpTransport(
+        self._transport = AiohttpTransport(
             verify=_tls(self.url.scheme),
             limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEP_ALIVE_SECONDS),
             proxy=_proxy(self.url) if use_proxy else None,
         )
-        self._client = httpx.AsyncClient(
-            transport=transport,
-            auth=(url.username, url.password) if url.userinfo else None,
-            headers={"user-agent": "mcp-modernize", "accept-encoding": "identity"},
-            timeout=httpx.Timeout(None, connect=connect_seconds),
-            trust_env=False,
-        )
+        self._extensions = {"timeout": {"connect": connect_seconds}}
+        self._headers = {b"user-agent": b"mcp-modernize", b"accept-encoding": b"identity"}
+        if url.userinfo:
+            self._headers[b"authorization"] = b"Basic " + base64.b64encode(f"{url.username}:{url.password}".encode())
+        self._cookies = httpx.Cookies()
+        self._is_closed = False
 
     @asynccontextmanager
     async def exchange(
@@ -56,7 +59,7 @@ class HttpClient:
     ) -> AsyncIterator[httpx.Response]:
         """The response, of any status, with its body still to be read."""
         try:
-            response = await self._send(self._build(method, url or self.url, headers, body))
+            response = await self._send(method, url or self.url, self._encoded(headers), body)
             try:
                 yield response
             finally:
@@ -93,29 +96,35 @@ class HttpClient:
         return (url.scheme, url.netloc) == (self.url.scheme, self.url.netloc)
 
     async def close(self) -> None:
-        await self._client.aclose()
+        self._is_closed = True
+        await self._transport.aclose()
 
-    def _build(self, method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes | None) -> httpx.Request:
+    def _encoded(self, headers: Mapping[str, str]) -> dict[bytes, bytes]:
         for name, value in headers.items():
             if not name.isascii() or _CONTROL.search(name + value):
                 raise TransportError(f"the header {name!r} holds a character that HTTP does not allow")
-        encoded = {name.encode(): value.encode(errors="replace") for name, value in headers.items()}
-        return self._client.build_request(method, url, headers=encoded, content=body)
+        return self._headers | {name.lower().encode(): text.encode(errors="replace") for name, text in headers.items()}
 
-    async def _send(self, request: httpx.Request) -> httpx.Response:
+    async def _send(
+        self, method: str, url: httpx.URL, headers: dict[bytes, bytes], body: bytes | None
+    ) -> httpx.Response:
         """Follows `/mcp` to `/mcp/`, but never takes the headers, which may be credentials, to another origin."""
-        if self._client.is_closed:
-            raise TransportError(f"the connection to {self._endpoint} is closed")
-        response = await self._client.send(request, stream=True)
-        for _ in range(_MAX_REDIRECTS):
-            following = response.next_request
-            if response.status_code not in (307, 308) or not following or not self.is_own_origin(following.url):
+        for redirects_left in range(_MAX_REDIRECTS, -1, -1):
+            if self._is_closed:
+                raise TransportError(f"the connection to {self._endpoint} is closed")
+            request = httpx.Request(
+                method, url, headers=headers, content=body, cookies=self._cookies, extensions=self._extensions
+            )
+            response = await self._transport.handle_async_request(request)
+            if any(name.lower() == b"set-cookie" for name, _ in response.headers.raw):
+                self._cookies.extract_cookies(response)
+            following = _redirection(response)
+            if not redirects_left or not following or not self.is_own_origin(following):
                 break
             await response.aclose()
-            if request.url == self.url:
-                self.url = following.url
-            request = following
-            response = await self._client.send(request, stream=True)
+            if url == self.url:
+                self.url = following
+            url = following
         return response
 
     def _explain(self, error: Exception) -> Disconnected:
@@ -135,6 +144,16 @@ class HttpClient:
 def media_type(response: httpx.Response) -> str:
     content_type: str = response.headers.get("content-type", "")
     return content_type.partition(";")[0].strip().lower()
+
+
+def _redirection(response: httpx.Response) -> httpx.URL | None:
+    """Other redirects turn a POST into a GET."""
+    if response.status_code not in (307, 308) or "location" not in response.headers:
+        return None
+    try:
+        return response.request.url.join(response.headers["location"])
+    except (httpx.InvalidURL, ValueError):
+        return None
 
 
 def _parse_url(endpoint: Url) -> httpx.URL:

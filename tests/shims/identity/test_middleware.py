@@ -210,7 +210,9 @@ def test_settings_that_cannot_work_are_refused_at_the_start(settings, cause):
         Gate(Identity(**settings), Command(["server"]))
 
 
-def test_a_caller_without_credentials_cannot_fall_back_on_the_operators():
-    upstream = Url("http://127.0.0.1:1/mcp", {"authorization": "Bearer mine"})
-    with pytest.raises(ValueError, match="both forwarded and set"):
+@pytest.mark.parametrize(
+    "upstream", [Url("http://127.0.0.1:1/mcp", {"authorization": "Bearer mine"}), Url("http://me:mine@127.0.0.1:1/mcp")]
+)
+def test_a_caller_without_credentials_cannot_fall_back_on_the_operators(upstream):
+    with pytest.raises(ValueError, match="a caller without it would get yours"):
         Gate(Identity(forward_headers=["Authorization"]), upstream)

@@ -236,6 +236,12 @@ async def test_abandoning_a_request_closes_its_stream():
         assert 1 not in peer.outcomes
 
 
+async def test_a_user_and_password_in_the_url_become_basic_authentication():
+    async with scripted(answer) as (origin, exchanges), connected(Url(origin.replace("//", "//ada:p%40ss@"))) as peer:
+        assert "result" in await peer.ask(1, "ping")
+    assert exchanges[0].headers["authorization"] == "Basic YWRhOnBAc3M="
+
+
 async def test_redirects_are_followed_within_the_origin_only():
     async with scripted(answer) as (elsewhere, strays):
 
