@@ -46,7 +46,7 @@ class _Client:
 
     @property
     def is_listening(self) -> bool:
-        return self.listener is not None
+        return self.listener is not None or bool(self.posts)
 
     def deliver(self, message: Message, origin: RequestId | None) -> None:
         if "method" not in message:

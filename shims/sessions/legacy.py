@@ -80,8 +80,10 @@ class LegacySession:
 
     @property
     def idle_since(self) -> float | None:
-        has_task = any(expiry > time.monotonic() for expiry in self._live_tasks.values())
-        return None if self.pending or has_task or self._client.is_listening else self._last_used
+        """A request that the server never answers, and whose client has gone, must not hold a seat for good."""
+        timeout = self._services.limits.call_timeout
+        expiries = [*self._live_tasks.values(), *(pending.started + timeout for pending in self.pending.values())]
+        return None if self._client.is_listening or max(expiries, default=0) > time.monotonic() else self._last_used
 
     def send(self, message: Message, credentials: Mapping[str, str] | None = None) -> None:
         self._last_used, self._credentials = time.monotonic(), credentials or {}

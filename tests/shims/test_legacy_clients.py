@@ -119,3 +119,14 @@ async def test_an_idle_session_ends_unless_it_listens_or_has_a_task(start_front,
     (await played.next()).reply({"task": {"taskId": "t", "status": "working"}})
     await asyncio.sleep(60)
     assert [session.is_open for session in played.sessions] == [False, True, True]
+
+
+async def test_a_request_that_is_never_answered_holds_its_session_only_while_its_client_waits(start_front, played):
+    front = await start_front(idle_timeout=10, call_timeout=100)
+    _, left = [(await front.legacy()).send("tools/call") for _ in range(2)]
+    await quiet()
+    left.hang_up()
+    await asyncio.sleep(60)
+    assert [session.is_open for session in played.sessions] == [True, True]
+    await asyncio.sleep(60)
+    assert [session.is_open for session in played.sessions] == [True, False]
