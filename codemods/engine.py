@@ -12,7 +12,7 @@ from pathlib import Path
 
 from codemods.discovery import MAX_NESTING, discover, syntax_problem
 from codemods.editing import Editor
-from codemods.locating import Located, leave_todo, locate, without_repeats
+from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
 from codemods.outcome import Change, Outcome, Problem
 from codemods.project import Project
 from codemods.project.module import Module
@@ -66,6 +66,8 @@ class _Job:
             first = located if first is None else first
             editor = Editor(project, editor)
             changed = {} if self.outcome.problems else self._rewrite(editor, located)
+            if not changed and not self.outcome.problems:
+                changed = without_stale_todos(project, located, self._applies)
             if not changed:
                 break
             files = files | changed
@@ -93,14 +95,13 @@ class _Job:
             if self.options.progress:
                 self.options.progress(self.steps, total)
         for rule, hit in without_repeats(project, hits):
-            if (each := locate(project, rule, hit)) and self._wanted(each):
+            if (each := locate(project, rule, hit)) and self._applies(rule.code, each.finding.path):
                 located.setdefault(each.finding, each)
         self.outcome.problems += sorted(set(project.problems))
         return sorted(located.values(), key=lambda each: each.finding)
 
-    def _wanted(self, located: Located) -> bool:
-        path = located.finding.path
-        return path not in self.found.context and self.options.enabled(located.finding.code, path)
+    def _applies(self, code: str, path: Path) -> bool:
+        return path not in self.found.context and self.options.enabled(code, path)
 
     def _rewrite(self, editor: Editor, located: list[Located]) -> dict[Path, bytes]:
         kinds = ("safe", "unsafe") if self.options.unsafe_fixes else ("safe",)
@@ -122,6 +123,8 @@ class _Job:
     def _guarded(self, what: str, path: Path, line: int = 0) -> Iterator[None]:
         try:
             yield
+        except FileExistsError as error:
+            self.outcome.problems.append(Problem(error.filename, str(error.strerror)))
         except Exception as error:
             if os.environ.get("MIGRATE_TRACEBACK"):
                 raise

@@ -1,5 +1,6 @@
 """Turns a rule's hit into a finding at a line, and marks the lines that a fix had to leave."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -84,3 +85,22 @@ def leave_todo(editor: Editor, located: list[Located]) -> list[Finding]:
         return replace(finding, line=finding.line + shift, end_line=finding.end_line + shift)
 
     return [moved(each.finding) for each in located]
+
+
+def without_stale_todos(
+    project: Project, located: list[Located], applies: Callable[[str, Path], bool]
+) -> dict[Path, bytes]:
+    """The files that hold a comment of an earlier run about an error that is gone, with that comment removed."""
+    editor = Editor(project)
+    nodes = [(each.finding.code, each.hit.where) for each in located if not isinstance(each.hit.where, Line)]
+    for module in project.mentioning(TODO):
+        current = {(code, project.statement(node)) for code, node in nodes if project.module_of(node) is module}
+        for comment in (each for each in module.nodes(cst.Comment) if each.value.startswith(TODO)):
+            code, start = comment.value.removeprefix(TODO).strip().partition(" ")[0], project.span(comment).start
+            lines = (module.line_at(_statement_start(project, node)) for each, node in current if each == code)
+            is_current = any(
+                0 < line.start - start <= len(comments_above(module.text, line.start)) + 1 for line in lines
+            )
+            if not is_current and module.starts_line(start) and applies(code, module.path):
+                editor.replace_span(comment, module.line_at(start), "")
+    return editor.finish()

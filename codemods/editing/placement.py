@@ -1,5 +1,6 @@
 """Where a project's support module goes, and how each file that needs it can import it."""
 
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,7 +34,7 @@ def place_support(project: Project, users: list[Module]) -> dict[Module, tuple[P
 def _file_in(project: Project, folder: Path) -> Path:
     file = folder / f"{SUPPORT_MODULE}.py"
     if file not in project.support and (file in project.files or os.path.lexists(file)):
-        raise FileExistsError(f"{file} is in the way of the module that the fix has to write; rename it")
+        raise FileExistsError(errno.EEXIST, "is in the way of the module that the fix has to write; rename it", file)
     return file
 
 

@@ -43,6 +43,8 @@ _LITERALS = {
     cst.Float: "float",
     cst.Comparison: "bool",
 }
+_UNANNOTATED = {(cls, "session"): [["mcp.ServerSession"]] for cls in ("Context", "RequestContext")}
+"""Fields whose type the old SDK leaves out, or gives as a type variable."""
 _PYDANTIC_MAKERS = ("model_validate", "model_validate_json", "model_construct", "model_copy")
 
 
@@ -298,7 +300,7 @@ class Inference:
                     if surface.method(cls, name):
                         return one(Method(owner, cls, name))
                     if (hint := surface.field(cls, name)) is not None and name not in _PYDANTIC_MAKERS:
-                        return from_hint(hint, owner)
+                        return from_hint(hint or _UNANNOTATED.get((cls.rpartition(".")[2], name), []), owner)
         outside = next((cls for cls in lineage if isinstance(cls, str)), None)
         return one(Method(owner, outside, name)) if outside else UNKNOWN
 

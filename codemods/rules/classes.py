@@ -53,6 +53,11 @@ def is_unported(project: Project, node: cst.CSTNode) -> bool:
     return "modern" not in eras or project.era(node) == "legacy"
 
 
+def was_legacy(project: Project, node: cst.CSTNode) -> bool:
+    """Like `is_unported`, and still true after a fix, so that what the fix had to leave is not lost from sight."""
+    return bool(project.support) or is_unported(project, node)
+
+
 def is_test(project: Project, node: cst.CSTNode) -> bool:
     return project.layout.is_test(project.module_of(node).path)
 

@@ -21,7 +21,7 @@ import libcst as cst
 from codemods.editing import Editor
 from codemods.project import Project
 from codemods.rule import Hit, rule
-from codemods.rules.classes import FASTMCP
+from codemods.rules.classes import FASTMCP, HIGH_LEVEL
 from codemods.rules.mcpserver.registrations import registrations
 
 HTTP_OPTIONS = (
@@ -46,11 +46,8 @@ def check(project: Project) -> Iterator[Hit]:
     for base in bases:
         yield Hit(base, _MESSAGE, partial(_port, base, features))
     for call in calls:
-        if any(each.star == "*" for each in call.args[1:]):
-            yield Hit(call, "The constructor's arguments have a new order", remedy="Pass them by keyword.")
-        else:
-            yield Hit(call.func, _MESSAGE, partial(_construct, call, features))
-    for call in [*calls, *project.method_calls(FASTMCP, "run", "sse_app", "run_sse_async")]:
+        yield Hit(call.func, _MESSAGE, partial(_construct, call, features))
+    for call in [*calls, *project.method_calls(HIGH_LEVEL, "run", "sse_app", "run_sse_async")]:
         for each in (each for each in call.args if each.keyword and each.keyword.value == "mount_path"):
             remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
             is_default = project.constant(each.value) == "/" or project.code(each.value) == "None"
@@ -102,9 +99,10 @@ def _construct(call: cst.Call, features: set[str], editor: Editor) -> None:
         editor.replace(each.value, f"{keywords[each]}={editor.text(each.value)}")
     if "name" not in keywords.values() and not any(each.star for each in call.args):
         editor.add_argument(call, 'name="FastMCP"')
+    if http or any(each.star for each in call.args):
+        editor.feature("http_options")
     if not http and not unpacked:
         return
-    editor.feature("http_options")
     parts = [f"{keyword}={editor.text(each.value)}" for each, keyword in http.items()]
     parts += [f"**{editor.operand(each.value)}" for each in unpacked]
     for each in [*http, *unpacked]:

@@ -16,7 +16,7 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
-from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, is_unported
+from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, was_legacy
 from codemods.rules.servers import can_set_up, is_same_server, passed_to, servers_for, set_up
 
 _SENDS = ("send_tool_list_changed", "send_resource_list_changed", "send_prompt_list_changed", "send_resource_updated")
@@ -32,7 +32,7 @@ def check(project: Project) -> Iterator[Hit]:
         if waiting := [each for each in servers if not _publishes(project, each)]:
             is_fixable = all(_can_publish(project, each) for each in waiting)
             message = "This notification does not reach clients of 2026-07-28"
-            severity = None if is_unported(project, send) else "warning"
+            severity = None if was_legacy(project, send) else "warning"
             yield Hit(send, message, partial(_publish, waiting) if is_fixable else None, _REMEDY, severity)  # type: ignore[arg-type]
     for server in project.constructions(LOW_LEVEL):
         if server in publishing or is_test(project, server) or project.era(server) != "legacy":
@@ -55,7 +55,7 @@ def _sends(project: Project) -> Iterator[cst.Call]:
 def _publishes(project: Project, server: cst.Call) -> bool:
     if argument(server, "subscriptions") or argument(server, "on_subscriptions_listen"):
         return True
-    is_ported = not is_unported(project, server)
+    is_ported = not was_legacy(project, server)
     if is_ported and project.paths_mentioning("ListenHandler", ".notify_tools_changed", ".notify_resource"):
         return True
     calls = project.calls_to("mcp_support.serve_changes")

@@ -7,6 +7,7 @@ The handler stays for older clients. The fix reads the threshold through `log_th
 request's level.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -33,17 +34,17 @@ class _Store(NamedTuple):
 
 @rule("MCP411", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    for registration in registrations(project, "set_logging_level"):
-        for handler in (each for each in handlers(project, registration) if parameters(each)):
-            for store in _stores(project, handler, parameters(handler)[-1].name, _MAX_HOPS):
-                for read in _reads(project, store):
-                    is_portable = _is_portable(project, store, read)
-                    yield Hit(read, _MESSAGE, partial(_prefer_request, store, read) if is_portable else None, _REMEDY)
-            for call in (each for each in project.inside(handler, cst.Call) if last_name(each.func) == "setLevel"):
-                message = (
-                    "Clients of 2026-07-28 never call `logging/setLevel`, so they cannot change this logger's level"
-                )
-                yield Hit(call, message, remedy="Take the logger's level from the configuration.", severity="warning")
+    found = [handler for each in registrations(project, "set_logging_level") for handler in handlers(project, each)]
+    adapted = (call.args[0].value for call in project.calls_to("mcp_support.set_level_handler") if call.args)
+    found += [each for name in adapted for each in project.definitions(name) if isinstance(each, cst.FunctionDef)]
+    for handler in filter(parameters, found):
+        for store in _stores(project, handler, parameters(handler)[-1].name, _MAX_HOPS):
+            for read in _reads(project, store):
+                fix = partial(_prefer_request, store, read) if _is_portable(project, store, read) else None
+                yield Hit(read, _MESSAGE, fix, _REMEDY)
+        for call in (each for each in project.inside(handler, cst.Call) if last_name(each.func) == "setLevel"):
+            message = "Clients of 2026-07-28 never call `logging/setLevel`, and cannot change this level"
+            yield Hit(call, message, remedy="Take the logger's level from the configuration.", severity="warning")
 
 
 def _stores(project: Project, function: cst.FunctionDef, level: cst.Name, hops: int) -> Iterator[_Store]:
@@ -89,7 +90,8 @@ def _reads(project: Project, store: _Store) -> Iterator[cst.BaseExpression]:
         function = project.function_of(each)
         is_test = project.layout.is_test(project.module_of(each).path)
         if function and function is not setter and not project.binder(each) and not is_test:
-            yield each
+            prefers_request = re.search(r"log_threshold\(|logLevel|LOG_LEVEL_META_KEY", project.code(function))
+            yield from () if prefers_request else [each]
 
 
 def _through_module(project: Project, variable: cst.Name) -> Iterator[cst.Attribute]:

@@ -63,13 +63,15 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
         return
     if _is_on_model(project, owner, old):
         yield _hit(where, name, old)
-    elif is_unknown(project, owner) and is_unported(project, where) and last_name(owner) not in ("self", "cls"):
+    elif is_unknown(project, owner) and last_name(owner) not in ("self", "cls"):
         is_likely = old in PECULIAR or is_test(project, where)
-        if is_likely and not _is_own(project, old):
+        if is_likely and is_unported(project, where) and not _is_own(project, old):
             yield _hit(where, name, old)
         else:
             message = f"If this is an SDK model, its `{old}` is `{renamed_fields()[old]}` now"
-            yield Hit(where, message, remedy="Annotate the object's type, and run the fix again.", severity="warning")
+            yield Hit(
+                where, message, remedy="Annotate the object's type, so that this can be told.", severity="warning"
+            )
 
 
 def _knows_both(project: Project, where: cst.CSTNode, old: str) -> bool:

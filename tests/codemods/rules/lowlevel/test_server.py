@@ -85,8 +85,7 @@ def test_handlers_in_a_class_and_in_a_module_that_imports_no_sdk(tmp_path):
             def __init__(self):
                 self.server = Server("shop")
                 self.server.list_tools()(self.tools)
-                for register in [extras.register]:
-                    register(self.server)
+                vars(extras)["register"](self.server)
 
             async def tools(self):
                 return [types.Tool(name="t", inputSchema={"type": "object", "required": ["x"]})]

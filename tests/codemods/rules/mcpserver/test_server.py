@@ -14,7 +14,6 @@ def test_error_text_threads_and_result_shapes_stay_as_they_were(tmp_path):
             import time
             from typing import Dict
             from mcp.server.fastmcp import FastMCP
-            from mcp.types import TextContent
             import aisles
 
             mcp = FastMCP("shop", "Ask at the till.")
@@ -37,8 +36,8 @@ def test_error_text_threads_and_result_shapes_stay_as_they_were(tmp_path):
                 return {"total": db.execute("select ?", (total,)).fetchone()[0]}
 
             @mcp.tool()
-            async def whoami() -> list[TextContent]:
-                return [TextContent(type="text", text=str(mcp.get_context().request_context is not None))]
+            async def whoami() -> bool:
+                return mcp.get_context().request_context is not None
 
             @mcp.resource("shop://{aisle}")
             def shelf(aisle: str) -> str:
@@ -98,14 +97,16 @@ def test_direct_calls_and_the_default_name(tmp_path):
         import asyncio
         from mcp.server.fastmcp import FastMCP
 
+        from mcp.types import TextContent
+
         mcp = FastMCP()
 
         @mcp.tool()
-        def add(a: int) -> int:
-            return a + 1
+        def add(a: int) -> list[TextContent]:
+            return [TextContent(type="text", text=str(a + 1))]
 
         blocks, structured = asyncio.run(mcp.call_tool("add", {"a": 1}))
-        print(mcp._mcp_server.name, blocks[0].text, structured)
+        print(mcp._mcp_server.name, blocks[0].text, structured["result"][0]["text"])
         """,
     )
     assert 'PortedServer(name="FastMCP")' in text
