@@ -97,7 +97,8 @@ def _hit(setting: Setting, pins: list[Declaration], name: str, requirement: Requ
         edit = partial(_add_tasks)
     why = "is not declared" if name in ("jsonschema", "fastmcp_tasks") else "only the old SDK installs"
     message = f"{setting.shown(importer)} imports `{name}`, which {why}"
-    is_error = name == "fastmcp_tasks" or (setting.is_moving and not in_tests and name != "jsonschema")
+    was_supplied = setting.is_moving and "modern" not in (setting.era(MCP), setting.era(FASTMCP))
+    is_error = name == "fastmcp_tasks" or (was_supplied and not in_tests and name != "jsonschema")
     fix = setting.change_declaration(anchor, edit) if edit(setting.manifest, anchor) else None
     remedy = "" if fix else f"Add `{requirement}` to the dependencies."
     return Hit(setting.line(anchor.span), message, fix, remedy, "error" if is_error else "warning")

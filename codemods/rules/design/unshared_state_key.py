@@ -8,7 +8,6 @@ instance.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import libcst as cst
 
@@ -29,14 +28,13 @@ _MESSAGE = "`requestState` is sealed with a key of this process, so another inst
 def check(project: Project) -> Iterator[Hit]:
     if not product_modules(project, "Resolve", "InputRequiredResult"):
         return
-
-    def home(node: cst.CSTNode) -> Path:
-        return project.layout.project_of(project.module_of(node).path)
-
-    asking = set(map(home, in_product(project, project.calls_to(*_ASKING))))
-    for server in in_product(project, project.constructions(*HIGH_LEVEL, STANDALONE)):
+    servers = in_product(project, project.constructions(*HIGH_LEVEL, STANDALONE))
+    asking = {
+        each for call in in_product(project, project.calls_to(*_ASKING)) for each in _near(project, call, servers)
+    }
+    for server in servers:
         is_keyed = argument(server, "request_state_security") or any(each.star for each in server.args)
-        if not is_keyed and home(server) in asking and serves_http(project, server):
+        if not is_keyed and server in asking and serves_http(project, server):
             remedy = "Pass `request_state_security=RequestStateSecurity(keys=[key])`, with one key for all instances."
             yield Hit(server.func, _MESSAGE, remedy=remedy)
     for made in in_product(project, project.attributes("ephemeral")):
@@ -44,3 +42,11 @@ def check(project: Project) -> Iterator[Hit]:
             project, made
         ):
             yield Hit(made, _MESSAGE, remedy="Use `RequestStateSecurity(keys=[key])`, with one key for all instances.")
+
+
+def _near(project: Project, question: cst.Call, servers: list[cst.Call]) -> list[cst.Call]:
+    """The servers that may ask a question: those of its module, or else the only one of its project."""
+    module, home = project.module_of(question), project.layout.project_of
+    beside = [each for each in servers if project.module_of(each) is module]
+    others = [each for each in servers if home(project.module_of(each).path) == home(module.path)]
+    return beside or (others if len(others) == 1 else [])

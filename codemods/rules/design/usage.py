@@ -1,5 +1,6 @@
 """What the rules that only report ask about a project's own code, leaving out its tests."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ N = TypeVar("N", bound=cst.CSTNode)
 
 ANY_CONTEXT = (*CONTEXT, "fastmcp.Context")
 MIDDLEWARE = "fastmcp.server.middleware.Middleware"
+_BUILDS_SERVER = re.compile(r"= \w*(Server|FastMCP)[(\[]")
 _HTTP = (b"streamable-http", b"streamable_http_app", b"StreamableHTTPSessionManager", b"run_streamable_http")
 _HTTP_IN_FASTMCP = (b'"http"', b"'http'", b"http_app", b"run_http_async")
 
@@ -103,12 +105,22 @@ def calls_named(project: Project, outer: cst.CSTNode, *names: str) -> list[cst.C
 
 
 def serves_http(project: Project, node: cst.CSTNode) -> bool:
-    """Whether the project around a node names the Streamable HTTP transport."""
-    layout = project.layout
-    home = layout.project_of(project.module_of(node).path)
-    for module in project.modules:
-        words = _HTTP + _HTTP_IN_FASTMCP if b"fastmcp import" in module.data else _HTTP
-        is_own = layout.project_of(module.path) == home and not layout.is_test(module.path)
-        if is_own and any(word in module.data for word in words):
-            return True
-    return False
+    """Whether the project around a node names Streamable HTTP. Among several servers, only the node's own counts."""
+    layout, own = project.layout, project.module_of(node)
+    home = layout.project_of(own.path)
+    product = [
+        each for each in project.modules if layout.project_of(each.path) == home and not layout.is_test(each.path)
+    ]
+    naming = [module for module in product if _names_http(module)]
+    if not naming or own in naming:
+        return bool(naming)
+    with_server = {module for module in product if _BUILDS_SERVER.search(module.text)}
+    if own not in with_server:
+        return True
+    imports_own = re.compile(rf"(?m)^\s*(from|import) .*\b{re.escape(own.path.stem)}\b").search
+    return any(module not in with_server and imports_own(module.text) for module in naming)
+
+
+def _names_http(module: Module) -> bool:
+    words = _HTTP + _HTTP_IN_FASTMCP if b"fastmcp import" in module.data else _HTTP
+    return any(word in module.data for word in words)

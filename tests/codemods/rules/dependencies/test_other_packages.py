@@ -52,6 +52,9 @@ def test_what_only_tests_import_goes_beside_pytest(tmp_path):
 def test_an_undeclared_import_is_no_error_in_a_project_for_2x(tmp_path):
     found = findings(project(tmp_path, NEW + "import httpx\n" + GUARDED, MODERN), "MCP0")
     assert [(each.severity, "httpx" in each.message) for each in found] == [("warning", True)]
+    for source, severity in ((NEW, "warning"), (OLD, "error")):
+        project(tmp_path, source + "import httpx\n", "mcp")
+        assert [each.severity for each in findings(tmp_path, "MCP006")] == [severity]
 
 
 def locked(*packages):

@@ -107,3 +107,14 @@ def test_references_in_a_schema(tmp_path):
 )
 def test_a_tool_that_takes_a_file(tmp_path, parameter, run, mark):
     assert_marked(tmp_path, f"{NEW}@mcp.tool()\ndef upload({parameter}): ...  {mark}\n{run}")
+
+
+def test_each_of_several_servers_is_judged_by_its_own_transport(tmp_path):
+    upload = NEW + "@mcp.tool()\ndef upload(content: bytes): ...  "
+    files = {
+        "local.py": upload,
+        "remote.py": upload + "# MCP619 info",
+        "main.py": f"from remote import mcp\n{HTTP}",
+        "other.py": NEW + HTTP,
+    }
+    assert_marked(tmp_path, files)
