@@ -172,3 +172,52 @@ def test_look_alikes_and_ported_code_are_left_alone(tmp_path):
         multiprocessing.get_context(), settings.port, config.server.settings.port, mcp.settings.debug
         """
     assert lines(project(tmp_path / "others", others), "MCP202", "MCP203") == []
+
+
+def test_a_file_that_was_a_blob_stays_one(tmp_path):
+    text = fixed_script(
+        tmp_path,
+        """
+        import asyncio
+        from pathlib import Path
+        from mcp.server.fastmcp.resources import FileResource
+
+        here = {"uri": "file:///a", "name": "a", "path": Path(__file__).resolve()}
+        for resource in (
+            FileResource(**here, is_binary=True),
+            FileResource(**here, is_binary=False),
+            FileResource(**here, mime_type="application/json"),
+            FileResource(**here, mime_type="text/x-python"),
+        ):
+            print(type(asyncio.run(resource.read())))
+        """,
+    )
+    assert text.count("encoding=None") == 2
+
+
+def test_stricter_resources_and_forms_are_reported(tmp_path):
+    source = """
+        from typing import Literal
+        from mcp.server.elicitation import ElicitationResult
+        from mcp.server.fastmcp import Context, FastMCP
+        from pydantic import BaseModel
+
+        mcp = FastMCP("x")
+
+        class Form(BaseModel):
+            tags: list[str]
+            sizes: list[Literal["s", "m"]]
+
+        @mcp.resource("file://{path}")
+        def file(path: str): ...
+
+        @mcp.resource("user://{name}")
+        def user(name: str, ctx: Context): ...
+
+        @mcp.resource("user://me")
+        async def me(ctx: Context) -> ElicitationResult:
+            return isinstance(await ctx.elicit("?", Form), ElicitationResult)
+        """
+    assert fix(project(tmp_path, source))
+    assert lines(tmp_path, "MCP206") == ['@mcp.resource("file://{path}")', '@mcp.resource("user://me")']
+    assert [each.split()[0] for each in lines(tmp_path, "MCP207")] == ["tags:", "return"]

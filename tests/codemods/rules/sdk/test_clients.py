@@ -101,3 +101,18 @@ def test_other_objects_with_the_same_members_are_left_alone(tmp_path):
         logging.getLogger().info(message="a")
         """
     assert findings(project(tmp_path, source), "MCP1") == []
+
+
+def test_an_oauth_callback_that_returns_a_pair_is_reported(tmp_path):
+    source = """
+        from mcp.client.auth import OAuthClientProvider
+
+        async def callback():
+            return "code", "state"
+
+        async def other():
+            return "a", "b"
+
+        OAuthClientProvider("u", None, None, redirect_handler=other, callback_handler=callback)
+        """
+    assert [each.line for each in findings(project(tmp_path, source), "MCP118")] == [4]
