@@ -48,7 +48,8 @@ def _in_hook(project: Project, hook: cst.FunctionDef) -> Iterator[Hit]:
 
 
 def _reads_contents(project: Project, result: cst.Await) -> bool:
-    return any(last_name(project.parent(each)) == "contents" for each in reads_of(project, result))
+    readers = map(project.parent, reads_of(project, result))
+    return any(isinstance(each, cst.Attribute) and each.attr.value == "contents" for each in readers)
 
 
 def _is_used_as_list(project: Project, result: cst.Await) -> bool:

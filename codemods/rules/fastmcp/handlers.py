@@ -48,7 +48,7 @@ def _find(project: Project) -> Iterator[Handler]:
     modules = [*dict.fromkeys([*project.modules, *project.matching(_DECORATES)])]
     for method in attributes_in(project, modules, *_KINDS):
         is_used = project.call_of(method) or isinstance(project.parent(method), cst.Decorator)
-        if is_used and is_server(project, method.value):
+        if is_used and is_server(project, method.value) and not _is_passing_on(project, method):
             yield _handler(project, method.attr.value, method, method.value)
     for method in project.attributes("from_function"):
         kinds = [match[1] for match in map(_COMPONENT.fullmatch, project.qualified(method)) if match]
@@ -58,6 +58,17 @@ def _find(project: Project) -> Iterator[Handler]:
         for name in project.references(f"fastmcp.{kind}s.{kind}"):
             if project.call_of(name) or isinstance(project.parent(name), cst.Decorator):
                 yield _handler(project, kind, name, None)
+
+
+def _is_passing_on(project: Project, method: cst.Attribute) -> bool:
+    """Whether this is a subclass's own `tool()`, or its like, handing its callers' options to the SDK."""
+    call = project.call_of(method)
+    around = (each for each in project.ancestors(method) if isinstance(each, cst.FunctionDef))
+    is_override = (
+        any(each.name.value == method.attr.value for each in around)
+        and last_name(method.value.func if isinstance(method.value, cst.Call) else None) == "super"
+    )
+    return is_override and call is not None and any(each.star == "**" for each in call.args)
 
 
 def _handler(

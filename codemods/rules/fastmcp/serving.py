@@ -99,7 +99,9 @@ def has(project: Project, server: cst.Call, cls: str) -> bool:
             return True
     given = calls_named(project, "add_middleware", "add_extension", "insert")
     for call, method in given:
-        owner = method.value.value if last_name(method.value) == "middleware" else method.value  # type: ignore[attr-defined]
+        owner = method.value
+        if isinstance(owner, cst.Attribute) and owner.attr.value == "middleware":
+            owner = owner.value
         if call.args and project.is_instance(call.args[-1].value, cls) and _may_be(project, owner, server):
             return True
     return False

@@ -30,6 +30,9 @@ def check(project: Project) -> Iterator[Hit]:
     for handler in handlers(project):
         if handler.kind != "tool" or handler.option("run_in_thread"):
             continue
+        overrides = [each for each in project.definitions(handler.method) if isinstance(each, cst.FunctionDef)]
+        if not all(each.params.star_kwarg for each in overrides):
+            continue  # the option goes into the override's own call
         if ran_on_the_loop(project, handler.method, handler.function):
             yield Hit(handler.method, _MESSAGE, partial(add_option, handler, _OPTION))
     for server in project.calls_to(STANDALONE) if importers(project) else ():

@@ -1,0 +1,40 @@
+"""Fixes that keep a behaviour of 2.x apply only to projects that ran on it."""
+
+import pytest
+
+from tests.codemods.rules.fastmcp import V2, V3, V4, found, rewritten, with_head
+
+TOOL = "@mcp.tool\ndef count():\n    return 1\n"
+LOCK = '[[package]]\nname = "fastmcp"\nversion = "{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("pin", "more", "was_2"),
+    [
+        (V2, {}, True),
+        ("fastmcp<3", {}, True),
+        ("fastmcp>=2.3", {}, True),
+        ("fastmcp>=2.3", {"uv.lock": LOCK.format("3.1.0")}, False),
+        ("fastmcp>=2.3", {"extra.py": "from fastmcp.server.transforms import ToolTransform\n"}, False),
+        ("fastmcp", {"uv.lock": LOCK.format("2.12.0")}, True),
+        ("fastmcp", {"extra.py": "from fastmcp import FastMCP\nFastMCP(port=1)\n"}, True),
+        (V4, {"extra.py": "from fastmcp.tools import ToolManager\n"}, True),
+        ("fastmcp", {}, False),
+        ("fastmcp<4", {}, False),
+        (None, {}, False),
+        (V3, {}, False),
+        (V4, {}, False),
+    ],
+)
+def test_pins_locks_and_code_date_a_project(tmp_path, pin, more, was_2):
+    assert bool(found(tmp_path, {"server.py": with_head(TOOL)} | more, pin, "MCP510")) == was_2
+
+
+def test_a_script_is_dated_by_its_header(tmp_path):
+    header = '# /// script\n# dependencies = ["fastmcp<3"]\n# ///\n'
+    assert "@mcp.tool(run_in_thread=False)" in rewritten(tmp_path, header + with_head(TOOL), None)
+
+
+def test_a_fix_settles_with_no_manifest_to_move(tmp_path):
+    text = rewritten(tmp_path, with_head(TOOL).replace('"shop"', '"shop", port=1'), None)
+    assert "update_settings(port=1)" in text and text.count("run_in_thread") == 1
