@@ -1,7 +1,7 @@
 """Finds and reads the files of a job."""
 
-import ast
 import os
+import symtable
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +13,10 @@ from pathspec import GitIgnoreSpec
 from codemods.manifests import is_manifest
 from codemods.outcome import Problem
 from codemods.project.layout import DEFINES_PROJECT
+from codemods.project.nesting import TOO_DEEP
 
 MAX_SOURCE_BYTES = 5 * 1024 * 1024
 MAX_MANIFEST_BYTES = 50 * 1024 * 1024
-MAX_NESTING = 2000
-"""Levels of the syntax tree. A chain of operators or of `elif` branches takes one level for each link."""
 
 _NEVER = {"__pycache__", "node_modules", "site-packages", "__pypackages__"}
 _TOOLS = {".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
@@ -146,19 +145,17 @@ def _read(path: Path, found: Found) -> None:
 
 
 def syntax_problem(path: Path, data: bytes) -> Problem | None:
-    too_deep = Problem(path, f"nested deeper than the limit of {MAX_NESTING} levels; --exclude leaves it out")
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(data)
+            # As strict as `ast.parse`, in half the time, because it builds no Python objects for the tree.
+            symtable.symtable(data, path.name, "exec")  # type: ignore[arg-type]
     except (RecursionError, MemoryError):
-        return too_deep
+        return Problem(path, TOO_DEEP)
     except (SyntaxError, ValueError) as error:
         cause = getattr(error, "msg", str(error))
-        if "too many" not in cause and _is_newer_syntax(data):
-            return None
-        return Problem(path, f"syntax error: {cause}", getattr(error, "lineno", 0) or 0)
-    # Only a file that gets a full parse has to be shallow, and all of those name the SDK.
-    return too_deep if b"mcp" in data and _depth(tree) > MAX_NESTING else None
+        if "too many" in cause or not _is_newer_syntax(data):
+            return Problem(path, f"syntax error: {cause}", getattr(error, "lineno", 0) or 0)
+    return None
 
 
 def _is_newer_syntax(data: bytes) -> bool:
@@ -167,10 +164,3 @@ def _is_newer_syntax(data: bytes) -> bool:
     except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError):
         return False
     return True
-
-
-def _depth(tree: ast.AST) -> int:
-    depth, level = 0, [tree]
-    while level:
-        depth, level = depth + 1, [child for node in level for child in ast.iter_child_nodes(node)]
-    return depth

@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from codemods.discovery import MAX_NESTING, discover, syntax_problem
+from codemods.discovery import discover, syntax_problem
 from codemods.editing import Editor
 from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
 from codemods.outcome import Change, Outcome, Problem
 from codemods.project import Project
 from codemods.project.module import Module
+from codemods.project.nesting import MAX_NESTING
 from codemods.rule import Hit, Rule, all_rules
 
 MAX_PASSES = 8

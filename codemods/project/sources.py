@@ -10,6 +10,7 @@ import libcst as cst
 from codemods.outcome import Problem
 from codemods.project.layout import SUPPORT_MARK, SUPPORT_MODULE, Layout
 from codemods.project.module import Module
+from codemods.project.nesting import TOO_DEEP, is_too_deep
 from codemods.project.scopes import Scopes
 from codemods.project.syntax import last_name, parameters
 
@@ -46,6 +47,9 @@ class Sources(Scopes):
 
     def _parse(self, path: Path) -> Module | None:
         if path not in self._parsed or self._parsed[path].data != self._python[path]:
+            if path not in self._parsed and is_too_deep(self._python[path]):
+                self.problems.append(Problem(path, TOO_DEEP))
+                return None
             try:
                 self._parsed[path] = Module(path, self._python[path])
             except (cst.ParserSyntaxError, cst.CSTValidationError, ValueError, RecursionError) as error:

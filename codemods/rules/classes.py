@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 import libcst as cst
 
@@ -64,9 +65,14 @@ def is_test(project: Project, node: cst.CSTNode) -> bool:
 
 def mock_keywords(project: Project, *keywords: str) -> Iterator[cst.Arg]:
     """These keywords where a test builds a mock or a namespace."""
-    for module in project.matching(f"(?:{'|'.join(keywords)})=".encode()):
+    for module in filter(None, map(project.load, _tests_mentioning(project, *keywords))):
         for name in (each for keyword in keywords for each in module.names(keyword)):
             keyword, call = project.parent(name), project.enclosing(name, cst.Call)
-            if isinstance(keyword, cst.Arg) and keyword.keyword is name and call and is_test(project, name):
+            if isinstance(keyword, cst.Arg) and keyword.keyword is name and call:
                 is_mock = last_name(call.func).endswith(("Mock", "SimpleNamespace"))
                 yield from [keyword] if is_mock else ()
+
+
+def _tests_mentioning(project: Project, *keywords: str) -> list[Path]:
+    tests = filter(project.layout.is_test, project.paths_mentioning("Mock", "SimpleNamespace"))
+    return [path for path in tests if any(f"{each}=".encode() in project.files[path] for each in keywords)]

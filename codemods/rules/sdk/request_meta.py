@@ -48,11 +48,17 @@ def check(project: Project) -> Iterator[Hit]:
 def _is_meta(project: Project, node: cst.CSTNode, key: str) -> bool:
     if "meta" not in last_name(node).lower():
         return False
-    holders = [each.value for each in [*project.sources(node), node] if isinstance(each, cst.Attribute)]
+    holders = [each.value for each in _behind(project, node) if isinstance(each, cst.Attribute)]
     if any(is_a(project, each, *REQUEST_CONTEXT, "mcp.types.RequestParams") for each in holders):
-        return last_name(node) == "meta" or not isinstance(node, cst.Attribute)
-    is_vague = is_unknown(project, node) or any(each.endswith("Meta") for each in models(project, node))
-    return key == _TOKEN and is_vague and is_unported(project, node)
+        return True
+    if key != _TOKEN or not is_unported(project, node):
+        return False
+    return is_unknown(project, node) or any(each.endswith("Meta") for each in models(project, node))
+
+
+def _behind(project: Project, node: cst.CSTNode) -> list[cst.CSTNode | None]:
+    found = [*map(project.assigned, project.bindings(node))] if isinstance(node, cst.Name) else [node]
+    return [each for each in found if last_name(each) == "meta"]
 
 
 def _key(name: str) -> str:
