@@ -1,9 +1,11 @@
 """Picks the few modules that have to do with an SDK, by their bytes, before anything else is parsed."""
 
+import codecs
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import libcst as cst
 
@@ -15,7 +17,15 @@ from codemods.project.values import Defined
 if TYPE_CHECKING:
     from codemods.project import Project
 
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|.*)")
+
+
+class _Import(NamedTuple):
+    importer: Path
+    origin: str
+    """Empty for a plain `import`."""
+    name: str
+    spelling: str
 
 
 def select_modules(project: "Project") -> set[Path]:
@@ -23,17 +33,46 @@ def select_modules(project: "Project") -> set[Path]:
     selected = set(project.support)
     fresh = [path for path in project.paths_mentioning("mcp") if IMPORTS_SDK.search(project.files[path])]
     fresh += sorted(project.support)
+    imports = _imports_by_module_name(project) if fresh else {}
     while fresh:
         selected.update(fresh)
         sources = list(filter(None, map(project.load, fresh)))
         project.modules += [module for module in sources if module.path not in project.support]
-        inference = Inference(project, selected.__contains__)
-        fresh = sorted({path for module in sources for path in _importers(project, inference, module, selected)})
+        inference, found = Inference(project, selected.__contains__), set()
+        for module in sources:
+            stem = module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
+            candidates = (each for each in imports.get(stem, ()) if each.importer not in selected)
+            found |= {each.importer for each in candidates if _takes(project, inference, each, module)}
+        fresh = sorted(found)
     project.modules.sort(key=lambda module: module.path)
     return selected
 
 
-def _importers(project: "Project", inference: Inference, module: Module, selected: set[Path]) -> list[Path]:
+def _imports_by_module_name(project: "Project") -> dict[str, list[_Import]]:
+    """Each imported name, under the last name of every module that it may be or come from."""
+    index = defaultdict(list)
+    for path in project.paths_mentioning("import"):
+        for origin, listed in _statements(project.files[path]):
+            dots = len(origin) - len(origin.lstrip("."))
+            source = origin.rpartition(".")[2] or "".join(each.name for each in path.parents[dots - 1 : dots])
+            for words in filter(None, map(str.split, re.sub(r"#.*|[()]", "", listed).split(","))):
+                for stem in {source, words[0].rpartition(".")[2]}:
+                    index[stem].append(_Import(path, origin, words[0], words[-1]))
+    return index
+
+
+def _statements(data: bytes) -> Iterator[tuple[str, str]]:
+    """Searching for the word first is ten times as quick as matching at the start of every line."""
+    for word in re.finditer(rb"import[ \t]", data):
+        start = data.rfind(b"\n", 0, word.start()) + 1
+        lead = data[start : word.start()].removeprefix(codecs.BOM_UTF8).lstrip()
+        if match := _IMPORT.match(data, word.start() - len(lead)):
+            yield (match[1] or b"").decode("latin-1"), match[2].decode("latin-1")
+
+
+def _takes(project: "Project", inference: Inference, taken: _Import, module: Module) -> bool:
+    """Whether an import takes an SDK object from a module, by name or through the module."""
+
     def carries_sdk(name: str) -> bool:
         values = {value for each in project.bindings_in(module.tree, name) for value in inference.bound(each)}
         for function in [value.node for value in values if isinstance(value, Defined)]:
@@ -41,24 +80,10 @@ def _importers(project: "Project", inference: Inference, module: Module, selecte
                 values |= inference.returned(function)
         return any(map(inference.is_from_sdk, values))
 
-    is_package = module.path.name == "__init__.py"
-    candidates = project.paths_mentioning(*([module.path.parent.name, "from ."] if is_package else [module.path.stem]))
-    return [path for path in candidates if path not in selected and _takes(project, path, module.path, carries_sdk)]
-
-
-def _takes(project: "Project", importer: Path, source: Path, carries_sdk: Callable[[str], bool]) -> bool:
-    """Whether a file imports an SDK object from another, by name or through the module."""
-    text = project.files[importer].decode("latin-1").removeprefix("\xef\xbb\xbf")
-    stem = source.parent.name if source.name == "__init__.py" else source.stem
-    for origin, listed in _IMPORT.findall(text):
-        if stem not in origin and stem not in listed and origin.strip("."):
-            continue
-        for words in filter(None, map(str.split, re.sub(r"#.*|[()]", "", listed).split(","))):
-            if origin and project.layout.find(importer, origin) == source:
-                if words[0] == "*" or carries_sdk(words[0]):
-                    return True
-            elif project.layout.find(importer, f"{origin}{'.' * bool(origin.strip('.'))}{words[0]}") == source:
-                used = set(re.findall(rf"\b{re.escape(words[-1])}\.(\w+)", text))
-                if any(map(carries_sdk, sorted(used))):
-                    return True
-    return False
+    importer, origin, name, spelling = taken
+    if origin and project.layout.find(importer, origin) == module.path:
+        return name == "*" or carries_sdk(name)
+    if project.layout.find(importer, f"{origin}{'.' * bool(origin.strip('.'))}{name}") != module.path:
+        return False
+    used = set(re.findall(rf"\b{re.escape(spelling)}\.(\w+)", project.files[importer].decode("latin-1")))
+    return any(map(carries_sdk, sorted(used)))

@@ -2,8 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
+from typing import TypeVar, cast
 
 import libcst as cst
 
@@ -16,6 +18,7 @@ from codemods.project.syntax import last_name, parameters
 
 IMPORTS_SDK = re.compile(rb"\b(?:from|import)[ \t]+(?:[\w. \t]+,[ \t]*)*(?:mcp|mcp_types|fastmcp)\b")
 
+T = TypeVar("T")
 Reference = cst.Name | cst.Attribute
 
 
@@ -35,8 +38,15 @@ class Sources(Scopes):
         """Generated support modules. Names resolve into them, but rules do not look at them."""
         self._python = {path: data for path, data in files.items() if path.suffix == ".py"}
         self._parsed = parsed
+        self._answers: dict[object, object] = {}
         self._loaded: dict[Path, Module | None] = {}
         self._tests: dict[Module, dict[tuple[object, str], list[cst.BaseExpression]]] = {}
+
+    def once(self, key: object, work: Callable[[], T]) -> T:
+        """Remembers an answer about the whole project, which would otherwise be worked out again for each finding."""
+        if key not in self._answers:
+            self._answers[key] = work()
+        return cast(T, self._answers[key])
 
     def load(self, path: Path) -> Module | None:
         if path not in self._loaded:
@@ -59,12 +69,11 @@ class Sources(Scopes):
         return self._parsed[path]
 
     def paths_mentioning(self, *words: str) -> list[Path]:
-        needles = [word.encode() for word in words]
-        return [
-            path
-            for path, data in self._python.items()
-            if any(needle in data for needle in needles) and path not in self.support
-        ]
+        found = {path for word in words for path in self.once(word, partial(self._holding, word.encode()))}
+        return sorted(found)
+
+    def _holding(self, needle: bytes) -> list[Path]:
+        return [path for path, data in self._python.items() if needle in data and path not in self.support]
 
     def mentioning(self, *words: str) -> list[Module]:
         """Every module whose text holds one of the words. Each is parsed, so the words should be rare."""
@@ -73,8 +82,8 @@ class Sources(Scopes):
     def matching(self, pattern: bytes) -> list[Module]:
         """Every module whose text matches a regular expression, which is quickest if it starts with plain text."""
         search = re.compile(pattern).search
-        paths = [path for path, data in self._python.items() if search(data) and path not in self.support]
-        return [module for path in paths if (module := self.load(path))]
+        paths = (path for path, data in self._python.items() if search(data) and path not in self.support)
+        return [module for path in self.once(pattern, lambda: [*paths]) if (module := self.load(path))]
 
     def attributes(self, *names: str, anywhere: bool = False) -> Iterator[cst.Attribute]:
         """Each `x.name` in `modules`; with `anywhere`, in the whole project, which suits rare names only."""
@@ -88,7 +97,7 @@ class Sources(Scopes):
 
     def spelled(self, spelling: str, *, also: Module | None = None, anywhere: bool = False) -> Iterator[Reference]:
         """Each use of `spelling` or `x.spelling`, and of the names that it is imported or assigned as."""
-        modules = self.mentioning(spelling) if anywhere else self.modules
+        modules = self.mentioning(spelling) if anywhere else self._selected_with(spelling)
         for module in [*modules, *([also] if also and also not in modules else [])]:
             spellings = [spelling]
             for name in (each for known in spellings for each in module.names(known)):
@@ -98,6 +107,10 @@ class Sources(Scopes):
                     spellings.append(alias)
                 if self.is_use(name) or (reference is not name and not self.enclosing(name, cst.ImportFrom)):
                     yield reference
+
+    def _selected_with(self, spelling: str) -> list[Module]:
+        key = spelling, len(self.modules)  # The list grows while modules are being selected.
+        return self.once(key, lambda: [module for module in self.modules if module.names(spelling)])
 
     def _alias(self, reference: Reference) -> str:
         parent = self.parent(reference)

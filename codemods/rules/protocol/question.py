@@ -12,6 +12,7 @@ The fix chooses one of two forms, and both serve clients of either era.
   twice. See MCP403.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -30,19 +31,21 @@ _REMEDY = "Return an `InputRequiredResult`, or run the fix on the project that m
 
 @rule("MCP402", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    for question in questions(project):
+    found = list(questions(project))
+    asked = Counter(project.function_of(each.call) for each in found)
+    for question in found:
         message = f"This {question.kind} request fails for clients of 2026-07-28"
         if knows_the_era(project, question):
             continue
         if unprepared_servers(project, question):
-            yield Hit(question.call, message, _fix_for(project, question))
+            yield Hit(
+                question.call, message, _fix_for(project, question, asked[project.function_of(question.call)] == 1)
+            )
         elif not servers_for(project, question.call, *SERVERS, STANDALONE):
             yield Hit(question.call, message, remedy=_REMEDY)
 
 
-def _fix_for(project: Project, question: Question) -> Fix:
-    tool = project.function_of(question.call)
-    is_alone = sum(tool is not None and project.contains(tool, each.call) for each in questions(project)) == 1
+def _fix_for(project: Project, question: Question, is_alone: bool) -> Fix:
     if is_alone and (planned := resolvers.plan(project, question.call)):
         return partial(resolvers.lift, planned)
     return partial(_suspend, unprepared_servers(project, question))

@@ -35,6 +35,10 @@ def model_made(project: Project, call: cst.Call) -> str | None:
 
 def model_calls(project: Project) -> list[tuple[cst.Call, str]]:
     """Each call that constructs a protocol model."""
+    return project.once("model calls", lambda: _model_calls(project))
+
+
+def _model_calls(project: Project) -> list[tuple[cst.Call, str]]:
     calls = (call for module in project.modules for call in module.nodes(cst.Call) if call.args)
     capitalised = (call for call in calls if _starts_upper(call.func))
     return [(call, model) for call in capitalised if (model := model_made(project, call))]
