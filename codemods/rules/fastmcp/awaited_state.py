@@ -17,8 +17,8 @@ from codemods.project import Project
 from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.generation import is_native
-from codemods.rules.fastmcp.handlers import handlers
-from codemods.rules.fastmcp.objects import context_calls, reads_of
+from codemods.rules.fastmcp.handlers import by_function
+from codemods.rules.fastmcp.objects import context_calls, mentions, reads_of
 from codemods.rules.fastmcp.rewrites import make_async
 
 _SCHEDULERS = (
@@ -52,8 +52,8 @@ def _is_awaited(project: Project, call: cst.Call) -> bool:
 
 
 def _is_only_a_handler(project: Project, function: cst.FunctionDef) -> bool:
-    is_registered = any([*function.decorators] == [each.decorator] for each in handlers(project))
-    return is_registered and not project.mentions(function, anywhere=True)
+    is_registered = any([*function.decorators] == [each.decorator] for each in by_function(project).get(function, ()))
+    return is_registered and not mentions(project, function)
 
 
 def _await(call: cst.Call, function: cst.FunctionDef, editor: Editor) -> None:

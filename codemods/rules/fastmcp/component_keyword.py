@@ -19,14 +19,16 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.syntax import last_name, parameters
 from codemods.rule import Fix, Hit, rule
-from codemods.rules.fastmcp.handlers import Handler, handlers, selector
+from codemods.rules.fastmcp.handlers import MIXIN, Handler, handlers, selector
+from codemods.rules.fastmcp.objects import mentions
 from codemods.rules.fastmcp.rewrites import is_none, remove, replace
 
 
 @rule("MCP508", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for handler in handlers(project):
-        if given := handler.option("enabled"):
+        is_in_mixin = project.refers_to(handler.method, f"{MIXIN}.mcp_{handler.kind}")
+        if (given := handler.option("enabled")) and not is_in_mixin:
             remedy = "Call `disable(names={...})` on the server."
             yield Hit(given, f"A {handler.kind} no longer takes `enabled`", _enabling(project, handler, given), remedy)
         if given := handler.option("exclude_args"):
@@ -70,7 +72,7 @@ def _excluding(project: Project, handler: Handler, given: cst.Arg) -> Fix | None
         return None
     names = {project.constant(each.value) for each in listed[0].elements}
     defaults = [each.default for each in parameters(function) if each.name.value in names and each.default]
-    is_shared = any(each is not handler.passed for each in project.mentions(function))
+    is_shared = any(each is not handler.passed for each in mentions(project, function))
     is_described = any(isinstance(each, cst.Call) and last_name(each.func) == "Field" for each in defaults)
     return None if len(defaults) != len(names) or is_shared or is_described else partial(_inject, given, defaults)
 

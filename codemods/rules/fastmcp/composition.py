@@ -66,6 +66,9 @@ def _has_prefix_first(project: Project, call: cst.Call) -> bool:
 def _mount(project: Project, call: cst.Call, method: cst.Attribute) -> Iterator[Hit]:
     child, prefix, names = argument(call, "server", 0), argument(call, "prefix", 1), argument(call, "tool_names", 3)
     as_proxy = argument(call, "as_proxy")
+    if names and not names.keyword:
+        yield Hit(names, "`mount()` no longer takes `as_proxy`", remedy="Pass `tool_names` by keyword, and fix again.")
+        return
     if (third := argument(call, "", 2)) and isinstance(project.constant(third.value), bool) and len(call.args) == 3:
         as_proxy = third
     if as_proxy:
@@ -75,7 +78,7 @@ def _mount(project: Project, call: cst.Call, method: cst.Attribute) -> Iterator[
         elif choice is True and child:
             fix = partial(_mount_proxy, child, as_proxy)
         yield Hit(as_proxy, "`mount()` no longer takes `as_proxy`", fix, "Mount `create_proxy(server)` for a proxy.")
-    if prefix and names and generation(project, call) == 2:
+    if prefix and names and not is_none(project, prefix.value) and generation(project, call) == 2:
         fix = partial(to_function, call, "mcp_support.mount_renamed", method.value)
         yield Hit(call, "`mount()` now puts the namespace before `tool_names` too", fix)
     elif prefix and prefix.keyword:

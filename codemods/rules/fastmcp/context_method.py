@@ -18,6 +18,7 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import is_a
 from codemods.rules.fastmcp.generation import generation, importers
 from codemods.rules.fastmcp.objects import CONTEXT, context_calls, reads_of
+from codemods.rules.fastmcp.rewrites import read_attribute
 
 
 @rule("MCP514", "error", "safe")
@@ -32,7 +33,9 @@ def check(project: Project) -> Iterator[Hit]:
             continue
         is_old = generation(project, call) == 2 and is_a(project, method.value, CONTEXT)
         if is_old or _is_used_as_list(project, awaited):
-            yield Hit(call, "`ctx.read_resource()` no longer returns a list", partial(_take_contents, awaited))
+            yield Hit(
+                call, "`ctx.read_resource()` no longer returns a list", partial(read_attribute, awaited, "contents")
+            )
     for cls in project.subclasses("fastmcp.server.middleware.Middleware"):
         for hook in map(project.parent, project.bindings_in(cls, "on_read_resource")):
             if isinstance(hook, cst.FunctionDef):
@@ -65,8 +68,3 @@ def _is_used_as_list(project: Project, result: cst.Await) -> bool:
 
 def _use_function(call: cst.Call, editor: Editor) -> None:
     editor.replace(call.func, editor.name("fastmcp.server.dependencies.get_http_request", call))
-
-
-def _take_contents(awaited: cst.Await, editor: Editor) -> None:
-    span = editor.project.module_of(awaited).span(awaited, parentheses=True)
-    editor.replace_span(awaited, span, f"({editor.text(awaited)}).contents")

@@ -20,12 +20,12 @@ from codemods.project import Project
 from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
-from codemods.rules.fastmcp.generation import generation, importers
-from codemods.rules.fastmcp.handlers import Handler, can_wrap, handlers, handlers_running, is_wrapped, wrap
-from codemods.rules.fastmcp.objects import context_calls, is_probed, reads_of
-from codemods.rules.fastmcp.rewrites import to_function
+from codemods.rules.fastmcp.generation import generation, importers, is_held_before
+from codemods.rules.fastmcp.handlers import Handler, can_wrap, handlers_running, is_wrapped, wrap
+from codemods.rules.fastmcp.objects import CONTEXT, attributes_in, context_calls, is_probed, probes, reads_of
+from codemods.rules.fastmcp.rewrites import read_attribute, replace, to_function
 from codemods.rules.fastmcp.serving import can_lead, has, lead, servers_running
-from codemods.rules.fastmcp.task_extension import is_task
+from codemods.rules.fastmcp.task_extension import task_tools
 from codemods.rules.protocol.questions import questions
 
 _MIDDLEWARE = "mcp_support.SuspendOnQuestions"
@@ -49,10 +49,19 @@ def check(project: Project) -> Iterator[Hit]:
         name = method.attr.value
         fails = "fails for clients of 2026-07-28" if name == "elicit" else "is gone"
         yield Hit(call, f"`ctx.{name}()` {fails}", partial(_rewrite, call, method))
-    ported = [(call, kind) for name, kind in _KINDS.items() for call in project.calls_to(f"mcp_support.{name}")]
+    for probe in probes(project, "sample", "list_roots"):
+        if generation(project, probe) != 4:
+            yield Hit(probe, "A context no longer has this method", partial(replace, probe, '"session"'))
+    for method in attributes_in(project, project.modules, *_KINDS):
+        is_handed_on = not project.call_of(method) and not project.binder(method) and not is_test(project, method)
+        if is_handed_on and project.is_instance(method.value, CONTEXT) and not _is_deliberate(project, method):
+            yield Hit(method, f"`ctx.{method.attr.value}` fails for clients of 2026-07-28", partial(_bind, method))
+    uses = ((each, kind) for name, kind in _KINDS.items() for each in project.references(f"mcp_support.{name}"))
+    ported = [(project.call_of(each) or each, kind) for each, kind in uses]
     raw = [each for each in questions(project) if not _knows_the_era(project, each.call)]
-    for call, kind in [*ported, *raw]:
-        yield from _unprepared(project, call, kind, in_support=(call, kind) in ported)
+    for in_support, found in ((True, ported), (False, raw)):
+        for question, kind in found:
+            yield from _unprepared(project, question, kind, in_support=in_support)
 
 
 def _is_served(project: Project, call: cst.Call) -> bool:
@@ -79,16 +88,36 @@ def _obstacle(project: Project, call: cst.Call, name: str) -> str:
         return ""
     if any(each.star == "**" or (last_name(each.keyword) or None) not in _PLAIN_SAMPLING for each in call.args):
         return "`ctx.sample()` is gone, and with it the loop behind `tools` and `result_type`"
-    if any(map(project.isinstance_tests, reads_of(project, project.parent(call) or call))):
+    if _tests_result(project, call) and generation(project, call) != 3 and not _got_content(project, call):
         return "`ctx.sample()` is gone, and this tests the class of its result"
     return ""
 
 
+def _tests_result(project: Project, call: cst.Call) -> bool:
+    reads = reads_of(project, project.parent(call) or call)
+    return any(project.isinstance_tests(each) or last_name(project.parent(each)) == "type" for each in reads)
+
+
+def _got_content(project: Project, call: cst.Call) -> bool:
+    """Before 2.14, `ctx.sample()` returned the content block itself."""
+    return isinstance(project.parent(call), cst.Await) and is_held_before(project, call, "2.14")
+
+
 def _rewrite(call: cst.Call, method: cst.Attribute, editor: Editor) -> None:
+    project = editor.project
+    if method.attr.value == "sample" and _tests_result(project, call) and _got_content(project, call):
+        awaited = project.parent(call)
+        assert awaited
+        read_attribute(awaited, "content", editor)
     to_function(call, f"mcp_support.{method.attr.value}", method.value, editor)
 
 
-def _unprepared(project: Project, call: cst.Call, kind: str, *, in_support: bool) -> Iterator[Hit]:
+def _bind(method: cst.Attribute, editor: Editor) -> None:
+    function = editor.name(f"mcp_support.{method.attr.value}", method)
+    editor.replace(method, f"{editor.name('functools.partial', method)}({function}, {editor.text(method.value)})")
+
+
+def _unprepared(project: Project, call: cst.CSTNode, kind: str, *, in_support: bool) -> Iterator[Hit]:
     """What has to be in place around a question that goes through the session."""
     message = f"This {kind} request fails for clients of 2026-07-28"
     servers = servers_running(project, call)
@@ -99,7 +128,7 @@ def _unprepared(project: Project, call: cst.Call, kind: str, *, in_support: bool
         yield Hit(
             call, message, remedy="Give the server that runs this `SuspendOnQuestions()` as its first middleware."
         )
-    tasks = [each for each in handlers(project) if is_task(project, each)]
+    tasks = task_tools(project)
     running = handlers_running(project, call) if tasks else []
     if in_support and kind == "elicitation":
         for task in (each for each in tasks if each in (running or tasks) and not is_wrapped(project, each, _IN_TASK)):

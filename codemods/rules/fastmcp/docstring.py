@@ -1,7 +1,7 @@
 """`fastmcp` 4 cuts a tool's or a prompt's description off at the first section of its docstring.
 
-The model no longer reads `Returns:`, `Example:` or `Note:`, nor anything after them. 2.x sent the whole docstring. 3.x
-did so unless the docstring described parameters.
+The model no longer reads `Returns:`, `Example:` or `Note:`, nor anything after them. Releases before 3.2.4 sent the
+whole docstring. Later ones of 3.x did so unless it described parameters.
 
 The fix adds the middleware `WholeDocstrings` from the project's `mcp_support.py`, which sends what was sent before.
 Delete it if you prefer the short descriptions.
@@ -17,11 +17,12 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
-from codemods.rules.fastmcp.generation import generation
+from codemods.rules.fastmcp.generation import generation, is_held_before
 from codemods.rules.fastmcp.handlers import Handler, handlers
 from codemods.rules.fastmcp.serving import can_follow, follow, has, servers_of
 
 _MIDDLEWARE = "mcp_support.WholeDocstrings"
+_FIRST_TO_PARSE = "3.2.4"
 _PARAMETERS = r"args|arguments|params|parameters"
 _OTHERS = (
     r"(?:keyword|other|type) \w+|returns?|yields?|receives|raises?|exceptions|warns|examples?|notes?|warnings?"
@@ -46,13 +47,16 @@ def check(project: Project) -> Iterator[Hit]:
         if handler.kind == "resource" or handler.option("description") or is_test(project, handler.method):
             continue
         major = generation(project, handler.method)
-        if major not in (2, 3) or not any(_is_cut(each, major) for each in _functions(project, handler)):
+        if major not in (2, 3):
+            continue
+        was_whole = major == 2 or is_held_before(project, handler.method, _FIRST_TO_PARSE)
+        if not any(_is_cut(each, was_whole) for each in _functions(project, handler)):
             continue
         servers = [each for each in servers_of(project, handler) if each not in seen]
         seen.update(servers)
         if waiting := [each for each in servers if can_follow(project, each) and not has(project, each, _MIDDLEWARE)]:
             message = "This server's descriptions now stop at the first section of each docstring"
-            yield Hit(handler.method, message, partial(_restore, waiting, major))
+            yield Hit(handler.method, message, partial(_restore, waiting, was_whole))
 
 
 def _functions(project: Project, handler: Handler) -> list[cst.FunctionDef]:
@@ -63,12 +67,12 @@ def _functions(project: Project, handler: Handler) -> list[cst.FunctionDef]:
     return [each for module in modules for each in module.nodes(cst.FunctionDef)]
 
 
-def _is_cut(function: cst.FunctionDef, major: int | None) -> bool:
+def _is_cut(function: cst.FunctionDef, was_whole: bool) -> bool:
     docstring = function.get_docstring() or ""
-    return bool(_HAS_SECTION.search(docstring)) and (major == 2 or not _DESCRIBES_PARAMETERS.search(docstring))
+    return bool(_HAS_SECTION.search(docstring)) and (was_whole or not _DESCRIBES_PARAMETERS.search(docstring))
 
 
-def _restore(servers: list[cst.Call], major: int, editor: Editor) -> None:
+def _restore(servers: list[cst.Call], was_whole: bool, editor: Editor) -> None:
     for server in servers:
-        options = "unless_parameters=True" if major == 3 else ""
+        options = "" if was_whole else "unless_parameters=True"
         follow(editor, server, f"add_middleware({editor.name(_MIDDLEWARE, server)}({options}))")

@@ -53,11 +53,7 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _providers(project: Project) -> Iterator[Hit]:
     old, new = surface("fastmcp2"), surface("fastmcp4")
-    configured = {name.removesuffix("Settings") for name in old.classes if ".auth.providers." in name} - {
-        name.removesuffix("Settings") for name in new.classes if name.endswith("Settings")
-    }
-    classes = [name for name in sorted(configured) if f"{name}Settings" in old.classes and name in new.classes]
-    for name in classes:
+    for name in (each for each in new.classes if ".auth.providers." in each and f"{each}Settings" in old.classes):
         for call in project.calls_to(name):
             if _lacks_credentials(call, name):
                 message = f"`{name.rpartition('.')[2]}` no longer reads its settings from the environment"
@@ -68,6 +64,5 @@ def _lacks_credentials(call: cst.Call, cls: str) -> bool:
     if any(each.star for each in call.args):
         return False
     signature = surface("fastmcp4").method(cls, "__init__")
-    is_proxy = signature is not None and {"client_id", "base_url"} <= set(signature.parameters)
-    is_proxy = is_proxy and "redirect_path" in signature.parameters  # type: ignore[union-attr]
+    is_proxy = signature is not None and {"client_id", "base_url", "redirect_path"} <= set(signature.parameters)
     return not call.args or (is_proxy and not (argument(call, "client_id") and argument(call, "base_url")))

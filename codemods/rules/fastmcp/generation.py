@@ -8,39 +8,39 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import libcst as cst
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
-from codemods.manifests import declared_specifiers, is_manifest
+from codemods.manifests import declared_specifiers
 from codemods.manifests.locks import is_lock, read_lock
-from codemods.manifests.ranges import lowest
+from codemods.manifests.ranges import lowest, overlap
 from codemods.project import Project
 from codemods.project.module import Module
 from codemods.rules.classes import STANDALONE
+from codemods.rules.fastmcp.memory import per_project
 from codemods.surface import surface
 
 _IMPORTS_IT = re.compile(r"(?:from|import)[ \t]+fastmcp\b")
 _SIGNS_OF_3 = re.compile(r"await [\w.]+\.[gs]et_state\(|\.local_provider\b|\brun_in_thread\b|\.mount\(.*\bnamespace=")
-_USERS: WeakKeyDictionary[Project, list[Module]] = WeakKeyDictionary()
-_KNOWN: WeakKeyDictionary[Project, dict[Path, int | None]] = WeakKeyDictionary()
+_SCRIPT = b"# /// script"
 
 
+@per_project
 def importers(project: Project) -> list[Module]:
     """The modules that import the standalone package. Without one, no rule here has anything to do."""
-    if project not in _USERS:
-        _USERS[project] = [each for each in project.modules if "fastmcp" in each.text and _IMPORTS_IT.search(each.text)]
-    return _USERS[project]
+    return [each for each in project.modules if "fastmcp" in each.text and _IMPORTS_IT.search(each.text)]
 
 
 def generation(project: Project, node: cst.CSTNode) -> int | None:
     """2, 3 or 4 for the project around a node. None if neither its code nor its manifests tell."""
-    path = project.module_of(node).path
-    home, known = project.layout.project_of(path), _KNOWN.setdefault(project, {})
-    if home not in known:
-        known[home] = _generation(project, path, home)
-    return known[home]
+    return _generation(project, _home(project, node))
+
+
+def ranges_for(project: Project, node: cst.CSTNode, distribution: str) -> list[SpecifierSet]:
+    """What the manifests of the project around a node declare for a distribution."""
+    return _ranges(project, _home(project, node), distribution)
 
 
 def is_native(project: Project, node: cst.CSTNode) -> bool:
@@ -49,38 +49,73 @@ def is_native(project: Project, node: cst.CSTNode) -> bool:
     return generation(project, node) == 4 and home not in map(project.layout.project_of, project.support)
 
 
-def _generation(project: Project, path: Path, home: Path) -> int | None:
-    floor, locked = _declared(project, home)
+def is_held_before(project: Project, node: cst.CSTNode, release: str) -> bool:
+    """Whether a range or a lock file keeps the project around a node from reaching a release."""
+    pins, locked = ranges_for(project, node, "fastmcp"), _locked(project, _home(project, node))
+    is_capped = any(not overlap(pin, SpecifierSet(f">={release}")) for pin in pins)
+    return is_capped or (locked is not None and locked < Version(release))
+
+
+@per_project
+def _generation(project: Project, home: Path) -> int | None:
+    pins, locked = _ranges(project, home, "fastmcp"), _locked(project, home)
+    floor = max((_major(lowest(pin)) for pin in pins if _has_age(pin)), default=None)
+    modules = [each for each in importers(project) if _home(project, each.tree) == home]
+    signs = {*_imported_signs(project, modules), *_constructor_signs(project, modules)}
+    if 4 in signs and 2 not in signs:
+        return 4
     if floor == 3:
         return 3
-    modules = [each for each in importers(project) if project.layout.project_of(each.path) == home]
-    signs = {*_imported_signs(project, modules), *_constructor_signs(project, modules)}
     if any(_SIGNS_OF_3.search(each.text) for each in modules if "mcp_support" not in each.text):
         signs.add(3)
     if signs == {2}:
         return 2
-    era = project.era(path, "fastmcp")
-    if era == "modern" or floor == 4:
+    era = project.era(modules[0].path, "fastmcp") if modules else "unknown"
+    if floor == 4 or (era == "modern" and floor is None):
         return 3 if era == "legacy" else 4
     if 3 in signs:
         return 3
-    return locked or floor or (3 if era == "legacy" else None)
+    return _major(locked) if locked else floor or (3 if era == "legacy" else None)
 
 
-def _declared(project: Project, home: Path) -> tuple[int | None, int | None]:
-    """The lowest major version that the manifests admit, and the one in a lock file."""
-    floors, locked = [], None
-    for path, data in project.files.items():
-        if b"fastmcp" not in data or project.layout.project_of(path) != home:
-            continue
+def _major(version: Version) -> int:
+    return min(max(version.major, 2), 4)
+
+
+def _home(project: Project, node: cst.CSTNode) -> Path:
+    """The folder of a node's project, or its own file if that is a script with a header."""
+    return _home_of(project, project.module_of(node))
+
+
+@per_project
+def _home_of(project: Project, module: Module) -> Path:
+    return module.path if _SCRIPT in module.data else project.layout.project_of(module.path)
+
+
+@per_project
+def _manifests(project: Project, home: Path) -> dict[Path, bytes]:
+    if home in project.files:
+        return {path: project.files[path] for path in (home, Path(f"{home}.lock")) if path in project.files}
+    paths = (path for path in project.files if path.suffix != ".py" or path.name == "setup.py")
+    return {path: project.files[path] for path in paths if project.layout.project_of(path) == home}
+
+
+@per_project
+def _ranges(project: Project, home: Path, distribution: str) -> list[SpecifierSet]:
+    found = []
+    for path, data in _manifests(project, home).items():
         with suppress(ValueError):  # the manifest rules report a malformed file
-            if path.suffix != ".py" and is_lock(path, data):
-                package = read_lock(path, data).packages.get("fastmcp")
-                locked = max(package.version.major, 2) if package else locked
-            elif is_manifest(path) or b"/// script" in data:
-                pins = filter(None, declared_specifiers(path, data, "fastmcp"))
-                floors += [min(max(lowest(pin).major, 2), 4) for pin in pins if _has_age(pin)]
-    return max(floors, default=None), locked
+            found += declared_specifiers(path, data, distribution)
+    return found
+
+
+@per_project
+def _locked(project: Project, home: Path) -> Version | None:
+    for path, data in _manifests(project, home).items():
+        with suppress(ValueError):
+            if is_lock(path, data) and (package := read_lock(path, data).packages.get("fastmcp")):
+                return package.version
+    return None
 
 
 def _has_age(pin: SpecifierSet) -> bool:
@@ -89,13 +124,15 @@ def _has_age(pin: SpecifierSet) -> bool:
 
 
 def _imported_signs(project: Project, modules: list[Module]) -> Iterator[int]:
-    """2 for a name that 3 dropped, and 3 for one that 2 lacks."""
+    """2 for a name that 3 dropped, 3 for one that 2 lacks, and 4 for one that both lack."""
     for alias in (each for module in modules for each in module.nodes(cst.ImportAlias)):
         name = project.imported(alias)
         if name.startswith("fastmcp.") and not project.enclosing(alias, cst.Try):
             in_2, in_3 = (surface(release).locate(name) is not None for release in ("fastmcp2", "fastmcp3"))
             if in_2 != in_3:
                 yield 2 if in_2 else 3
+            elif not in_2 and surface("fastmcp4").locate(name):
+                yield 4
 
 
 def _constructor_signs(project: Project, modules: list[Module]) -> Iterator[int]:

@@ -1,9 +1,9 @@
 """The places where a function becomes a tool, a resource or a prompt."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import libcst as cst
 
@@ -12,20 +12,21 @@ from codemods.project import Project
 from codemods.project.syntax import argument, last_name
 from codemods.project.values import Instance
 from codemods.rules.fastmcp.generation import importers
-from codemods.rules.fastmcp.objects import attributes_in, is_server
+from codemods.rules.fastmcp.memory import per_project
+from codemods.rules.fastmcp.objects import attributes_in, is_server, mentions
 from codemods.rules.fastmcp.rewrites import literal
 
+MIXIN = "fastmcp.contrib.mcp_mixin"
 _KINDS = ("tool", "resource", "prompt")
 _DECORATES = rb"@\w[\w.]*\.(?:tool|resource|prompt)\b"
 _COMPONENT = re.compile(r"fastmcp\..*\.(?:Function)?(Tool|Resource|Prompt)(?:Template)?\.from_function")
-_KNOWN: WeakKeyDictionary[Project, list["Handler"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Handler:
     kind: str
     method: cst.Attribute | cst.Name
-    """`server.tool`, `Tool.from_function`, or the free decorator `tool`."""
+    """`server.tool`, `Tool.from_function`, or a free decorator such as `tool`."""
     call: cst.Call | None
     """What holds the options. None for a bare decorator."""
     server: cst.BaseExpression | None
@@ -38,10 +39,9 @@ class Handler:
         return argument(self.call, keyword) if self.call else None
 
 
+@per_project
 def handlers(project: Project) -> list[Handler]:
-    if project not in _KNOWN:
-        _KNOWN[project] = [*_find(project)] if importers(project) else []
-    return _KNOWN[project]
+    return [*_find(project)] if importers(project) else []
 
 
 def _find(project: Project) -> Iterator[Handler]:
@@ -55,7 +55,7 @@ def _find(project: Project) -> Iterator[Handler]:
         if kinds and project.call_of(method):
             yield _handler(project, kinds[0].lower(), method, None)
     for kind in _KINDS:
-        for name in project.references(f"fastmcp.{kind}s.{kind}"):
+        for name in project.references(f"fastmcp.{kind}s.{kind}", f"{MIXIN}.mcp_{kind}"):
             if project.call_of(name) or isinstance(project.parent(name), cst.Decorator):
                 yield _handler(project, kind, name, None)
 
@@ -156,14 +156,25 @@ def wrap(handler: Handler, wrapper: str, editor: Editor) -> None:
     editor.insert_at_line(project.module_of(function), start, f"@{editor.name(wrapper, function)}")
 
 
+@per_project
+def by_function(project: Project) -> dict[cst.FunctionDef, list[Handler]]:
+    found = defaultdict(list)
+    for handler in handlers(project):
+        if handler.function:
+            found[handler.function].append(handler)
+    return dict(found)
+
+
 def handlers_running(project: Project, node: cst.CSTNode) -> list[Handler]:
     """The handlers that hold a node, or lead to it through functions that they name."""
-    functions = [each for each in project.ancestors(node) if isinstance(each, cst.FunctionDef)][:1]
-    registered = {each.function for each in handlers(project)}
+    function = project.function_of(node)
+    return _handlers_reaching(project, function) if function else []
+
+
+@per_project
+def _handlers_reaching(project: Project, start: cst.FunctionDef) -> list[Handler]:
+    functions, registered = [start], by_function(project)
     for function in functions:
-        if function not in registered:
-            callers = map(project.function_of, project.mentions(function, anywhere=True))
-        else:
-            callers = map(project.function_of, filter(project.call_of, project.mentions(function)))
-        functions += [each for each in dict.fromkeys(callers) if each and each not in functions]
-    return [each for each in handlers(project) if each.function in functions]
+        uses = [each for each in mentions(project, function) if function not in registered or project.call_of(each)]
+        functions += [each for each in dict.fromkeys(map(project.function_of, uses)) if each and each not in functions]
+    return [handler for function in functions for handler in registered.get(function, ())]

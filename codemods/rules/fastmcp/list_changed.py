@@ -20,7 +20,8 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
 from codemods.rules.fastmcp.generation import generation, is_native
 from codemods.rules.fastmcp.handlers import handlers, handlers_running
-from codemods.rules.fastmcp.objects import calls_named, is_context, server_calls
+from codemods.rules.fastmcp.objects import calls_named, is_context, probes, server_calls
+from codemods.rules.fastmcp.rewrites import replace
 from codemods.rules.fastmcp.serving import can_follow, follow, has, servers_of, servers_running
 from codemods.rules.protocol.questions import SERVERS
 from codemods.rules.servers import servers_for
@@ -54,6 +55,9 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(call, _MESSAGE, partial(_announce, call, function, [context, *filter(None, [uri])]))
         elif servers_running(project, call) and not servers_for(project, call, *SERVERS):
             yield Hit(call, _MESSAGE, remedy=_REMEDY)
+    for name in probes(project, *_SENDS):
+        if generation(project, name) != 4:
+            yield Hit(name, "A context no longer has this method", partial(replace, name, '"session"'))
     for change in _changes(project):
         running = [each for each in handlers_running(project, change) if each.kind == "tool"]
         servers = dict.fromkeys(server for each in running for server in servers_of(project, each))

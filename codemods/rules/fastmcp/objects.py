@@ -7,9 +7,10 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.project.module import Module
-from codemods.project.syntax import last_name
+from codemods.project.syntax import last_name, string_value
 from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_test, is_unknown
 from codemods.rules.fastmcp.generation import importers
+from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.servers import servers_for
 
 CONTEXT = "fastmcp.Context"
@@ -66,6 +67,36 @@ def is_probed(project: Project, attribute: cst.Attribute) -> bool:
     """Whether the code asks `hasattr` first, as code for several versions does."""
     scope = project.code(project.function_of(attribute) or project.statement(attribute))
     return re.search(rf"""hasattr\([^,]+,\s*["']{attribute.attr.value}["']""", scope) is not None
+
+
+def probes(project: Project, *methods: str) -> Iterator[cst.BaseExpression]:
+    """The name in each `hasattr(ctx, "method")`."""
+    pattern = rf"""hasattr\([^,]+,\s*["'](?:{"|".join(methods)})["']""".encode()
+    for module in project.matching(pattern) if importers(project) else ():
+        for call in filter(None, map(project.call_of, module.names("hasattr"))):
+            if string_value(call.args[-1].value) in methods and is_context(project, call.args[0].value):
+                yield call.args[-1].value
+
+
+@per_project
+def mentions(project: Project, function: cst.FunctionDef) -> list[cst.CSTNode]:
+    """Each expression that names a function. Of the files that import no SDK, only those that import it are parsed."""
+    module, name = project.module_of(function), function.name.value
+    found: list[cst.CSTNode] = [*project.mentions(function)]
+    scope = project.scope_of(function)
+    if isinstance(scope, cst.FunctionDef):
+        return found
+    owner = "" if isinstance(scope, cst.ClassDef) else re.escape(module.path.stem)
+    takes = re.compile(rf"{owner}\.{name}\b|import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b".encode())
+    paths = (path for path in project.paths_mentioning(name) if takes.search(project.files[path]))
+    for other in filter(None, map(project.load, paths)):
+        for each in other.names(name):
+            parent = project.parent(each)
+            reference = parent if isinstance(parent, cst.Attribute) and parent.attr is each else each
+            is_use = reference is not each or project.is_use(each)
+            if is_use and reference not in found and function in project.definitions(reference):
+                found.append(reference)
+    return found
 
 
 def reads_of(project: Project, expression: cst.CSTNode) -> list[cst.CSTNode]:

@@ -20,6 +20,7 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
 from codemods.rules.fastmcp.generation import generation
 from codemods.rules.fastmcp.handlers import Handler, can_wrap, handlers, is_wrapped, wrap
+from codemods.rules.fastmcp.objects import mentions
 from codemods.rules.fastmcp.rewrites import make_async
 from codemods.rules.fastmcp.threaded_tool import ran_on_the_loop
 
@@ -58,7 +59,7 @@ def _needs_wrapper(project: Project, handler: Handler) -> bool:
     if not can_wrap(handler) or not ran_on_the_loop(project, handler.method, function):
         return False
     is_alone = function and [*function.decorators] == [handler.decorator]
-    return not (function and is_alone and not project.mentions(function, anywhere=True))
+    return not (function and is_alone and not mentions(project, function))
 
 
 def _needs_conversion(project: Project, handler: Handler) -> bool:
@@ -99,6 +100,6 @@ def _is_refused(project: Project, kind: str, function: cst.FunctionDef) -> bool:
 def _wrap(handler: Handler, editor: Editor) -> None:
     project = editor.project
     wrap(handler, _wrapper(handler), editor)
-    for mention in project.mentions(handler.function, anywhere=True) if handler.decorator and handler.function else ():
+    for mention in mentions(project, handler.function) if handler.decorator and handler.function else ():
         if project.call_of(mention):
             editor.replace(mention, f"{editor.text(mention)}.__wrapped__")

@@ -38,6 +38,12 @@ def to_function(call: cst.Call, function: str, first: cst.CSTNode, editor: Edito
     editor.insert_at_line(module, start, f"{text},")
 
 
+def read_attribute(awaited: cst.CSTNode, attribute: str, editor: Editor) -> None:
+    """Makes `await x` into `(await x).attribute`."""
+    span = editor.project.module_of(awaited).span(awaited, parentheses=True)
+    editor.replace_span(awaited, span, f"({editor.text(awaited)}).{attribute}")
+
+
 def make_async(function: cst.FunctionDef, editor: Editor) -> None:
     project = editor.project
     start = project.module_of(function).text.rindex("def", 0, project.span(function.name).start)

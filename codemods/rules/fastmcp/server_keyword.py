@@ -6,20 +6,23 @@
 | `include_tags`, `exclude_tags` | `enable(tags=..., only=True)` and `disable(tags=...)` on the new server |
 | `tool_transformations` | `transforms=[ToolTransform(...)]` |
 | `include_fastmcp_meta` | Removed: a component's tags are always in its `_meta` |
+| `dependencies` | Removed, if the manifest declares them all |
 
 `tool_serializer`, `sampling_handler` and any other are reported, and so is one that arrives through `**`.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 import libcst as cst
+from packaging.utils import canonicalize_name
 
 from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.syntax import argument, last_name, string_value
 from codemods.rule import Fix, Hit, rule
-from codemods.rules.fastmcp.generation import constructor_keywords, importers
+from codemods.rules.fastmcp.generation import constructor_keywords, importers, ranges_for
 from codemods.rules.fastmcp.rewrites import is_none, remove
 from codemods.rules.fastmcp.server_settings import SETTINGS
 from codemods.rules.fastmcp.serving import can_follow, constructor_calls, follow, name_after, own_keywords
@@ -79,6 +82,8 @@ def _keys(project: Project, mapping: cst.BaseExpression) -> Iterator[tuple[cst.C
 def _fix(project: Project, call: cst.Call, given: cst.Arg, keyword: str) -> Fix | None:
     if is_none(project, given.value) or keyword == "include_fastmcp_meta":
         return partial(remove, given)
+    if keyword == "dependencies":
+        return partial(remove, given) if _are_declared(project, given.value) else None
     if keyword in _DUPLICATES:
         all_given = [
             each for name in _DUPLICATES if (each := argument(call, name)) and not is_none(project, each.value)
@@ -88,6 +93,14 @@ def _fix(project: Project, call: cst.Call, given: cst.Arg, keyword: str) -> Fix 
     if keyword in _TAGS:
         return partial(_filter, call) if can_follow(project, call) else None
     return partial(_transform, given) if keyword == "tool_transformations" else None
+
+
+def _are_declared(project: Project, requirements: cst.BaseExpression) -> bool:
+    """Only `fastmcp install` read this list, so it can go once a manifest holds the same."""
+    if not isinstance(requirements, cst.List):
+        return False
+    names = [re.split(r"[^\w.-]", str(project.constant(each.value)))[0] for each in requirements.elements]
+    return all(ranges_for(project, requirements, canonicalize_name(name)) for name in names)
 
 
 def _merge(given: list[cst.Arg], editor: Editor) -> None:

@@ -19,6 +19,7 @@ from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
 from codemods.rules.classes import STANDALONE, is_test
 from codemods.rules.fastmcp.generation import importers
+from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.fastmcp.objects import is_probed, is_server, server_calls
 from codemods.rules.fastmcp.serving import compositions, constructor_calls, made_by, own_keywords
 
@@ -59,6 +60,7 @@ def _is_the_sdks(project: Project, attribute: cst.Attribute) -> bool:
     return isinstance(outer, cst.Attribute) and outer.attr.value in SETTINGS and not is_probed(project, attribute)
 
 
+@per_project
 def _servings(project: Project) -> list[tuple[cst.Call, cst.Call]]:
     """Each call that serves a server, with the call that made the server."""
     calls = ((call, method) for call, method in server_calls(project, *_SERVES) if not is_test(project, call))

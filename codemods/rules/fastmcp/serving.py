@@ -10,6 +10,7 @@ from codemods.project.module import Span
 from codemods.project.syntax import argument, dotted, last_name, parameters
 from codemods.rules.classes import STANDALONE, is_test
 from codemods.rules.fastmcp.handlers import Handler
+from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.fastmcp.objects import calls_named, is_server, server_calls
 from codemods.rules.servers import can_set_up, is_same_server, servers_for, variable_of
 from codemods.surface import surfaces_for
@@ -19,6 +20,7 @@ _PROXY = "fastmcp.server.create_proxy"
 _IMPORT = "mcp_support.import_components"
 
 
+@per_project
 def factory_calls(project: Project) -> list[cst.Call]:
     """Servers made by `FastMCP.from_openapi()` and its like, which pass their other keywords to the constructor."""
     made = [call for call, method in calls_named(project, *_FACTORIES) if project.refers_to(method.value, STANDALONE)]
@@ -70,11 +72,13 @@ def servers_of(project: Project, handler: Handler) -> list[cst.Call]:
     return with_parents(project, known) or servers_running(project, handler.method)
 
 
+@per_project
 def made_by(project: Project, server: cst.CSTNode) -> list[cst.Call]:
     factories = [each for each in project.sources(server) if isinstance(each, cst.Call)]
     return project.origins(server, STANDALONE) or [each for each in factories if each in factory_calls(project)]
 
 
+@per_project
 def compositions(project: Project) -> list[tuple[cst.BaseExpression, cst.BaseExpression]]:
     """Each parent, with an argument that may be a server mounted on it or imported into it."""
     calls = server_calls(project, "mount", "import_server")
@@ -92,6 +96,7 @@ def with_parents(project: Project, servers: Iterable[cst.Call]) -> list[cst.Call
     return found
 
 
+@per_project
 def has(project: Project, server: cst.Call, cls: str) -> bool:
     """Whether a server is given an instance of a class, by its constructor or by a later call."""
     for made in project.constructions(cls):

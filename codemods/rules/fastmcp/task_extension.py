@@ -18,6 +18,7 @@ from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.generation import is_native
 from codemods.rules.fastmcp.handlers import Handler, handlers
+from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.fastmcp.rewrites import is_none, remove
 from codemods.rules.fastmcp.serving import can_follow, compositions, follow, has, made_by, servers_of
 
@@ -31,7 +32,7 @@ def check(project: Project) -> Iterator[Hit]:
         option = handler.option("task")
         if handler.kind != "tool" and option:
             yield Hit(option, f"A {handler.kind} cannot be a task any more", partial(remove, option))
-        if not is_task(project, handler):
+        if not _is_task(project, handler):
             continue
         if waiting := _unextended(project, handler):
             fix = partial(_register, waiting) if all(can_follow(project, each) for each in waiting) else None
@@ -42,7 +43,12 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(option.value, message, remedy='Use `mode="optional"` while you have them.', severity="warning")
 
 
-def is_task(project: Project, handler: Handler) -> bool:
+@per_project
+def task_tools(project: Project) -> list[Handler]:
+    return [each for each in handlers(project) if _is_task(project, each)]
+
+
+def _is_task(project: Project, handler: Handler) -> bool:
     if handler.kind != "tool":
         return False
     if option := handler.option("task"):

@@ -19,6 +19,7 @@ LOCK = '[[package]]\nname = "fastmcp"\nversion = "{}"\n'
         ("fastmcp", {"uv.lock": LOCK.format("2.12.0")}, True),
         ("fastmcp", {"extra.py": "from fastmcp import FastMCP\nFastMCP(port=1)\n"}, True),
         (V4, {"extra.py": "from fastmcp.tools import ToolManager\n"}, True),
+        ("fastmcp>=2.3", {"extra.py": "from fastmcp.resources import ResourceSecurity\n"}, False),
         ("fastmcp", {}, False),
         ("fastmcp<4", {}, False),
         (None, {}, False),
@@ -30,9 +31,11 @@ def test_pins_locks_and_code_date_a_project(tmp_path, pin, more, was_2):
     assert bool(found(tmp_path, {"server.py": with_head(TOOL)} | more, pin, "MCP510")) == was_2
 
 
-def test_a_script_is_dated_by_its_header(tmp_path):
-    header = '# /// script\n# dependencies = ["fastmcp<3"]\n# ///\n'
-    assert "@mcp.tool(run_in_thread=False)" in rewritten(tmp_path, header + with_head(TOOL), None)
+def test_each_script_is_dated_by_its_own_header(tmp_path):
+    script = '# /// script\n# dependencies = ["{}"]\n# ///\n' + with_head(TOOL)
+    files = {"server.py": script.format(V2), "newer.py": script.format(V3)}
+    assert "@mcp.tool(run_in_thread=False)" in rewritten(tmp_path, files, V4)
+    assert "@mcp.tool\n" in (tmp_path / "newer.py").read_text()
 
 
 def test_a_fix_settles_with_no_manifest_to_move(tmp_path):

@@ -81,6 +81,7 @@ ON_3 = """
         return {"flour": 1}
 
     mcp.mount(other, "a", tool_names={"b": "c"})
+    mcp.run(transport="http", host="0.0.0.0")
 """
 
 ON_4 = """

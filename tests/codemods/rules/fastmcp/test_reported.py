@@ -21,6 +21,11 @@ CASES = {
         'admin = FastMCP("admin", port=1)  # here\napps = mcp.http_app(), admin.http_app()\n',
     ),
     "settings in a comprehension": ("MCP504", "servers = [FastMCP(port=each) for each in (1, 2)]  # here\n"),
+    "dependencies declared nowhere else": ("MCP505", 'FastMCP(dependencies=["pillow"])  # here\n'),
+    "a sample that may be a content block": (
+        "MCP501",
+        tool('reply = await ctx.sample("x")  # here\n    assert isinstance(reply, TextContent)'),
+    ),
     "a sampling handler": ("MCP505", "FastMCP(sampling_handler=print)  # here\n"),
     "a serializer for all tools": ("MCP505", "FastMCP(tool_serializer=str)  # here\n"),
     "a keyword in a dict": ("MCP505", 'options = {"name": "a"}\noptions["port"] = 1  # here\nFastMCP(**options)\n'),
@@ -90,6 +95,7 @@ def test_authentication_chosen_in_a_dockerfile(tmp_path):
 WARNINGS = {
     "MCP502": "from fastmcp.server.tasks import TaskConfig\n" + tool("pass", 'task=TaskConfig(mode="required")'),
     "MCP518": '@mcp.resource("file://{path*}")\nasync def read(path: str) -> str: ...\n',
+    "MCP520": 'mcp.run(transport="http", port=1)\n',
     "MCP519": "from fastmcp.server.auth import OAuthProxy\nOAuthProxy(base_url=API, issuer_url=ROOT)\n",
 }
 

@@ -28,6 +28,37 @@ CASES = {
         with_head("def elicit(): ...\n" + ASKS),
         ["elicit as mcp_elicit", 'await mcp_elicit(ctx, "Sure?", bool)'],
     ),
+    "a question that is handed on, or probed for": (
+        V3,
+        with_head('@mcp.tool\nasync def f(ctx: Context):\n    if hasattr(ctx, "sample"):\n        run(ctx.sample)\n'),
+        ['if hasattr(ctx, "session"):', "run(partial(sample, ctx))", "middleware=[SuspendOnQuestions()]"],
+    ),
+    "docstrings of early 3.x": (
+        "fastmcp==3.1.0",
+        with_head('@mcp.tool\ndef f(a):\n    """Do.\n\n    :param a: What.\n    """\n'),
+        ["mcp.add_middleware(WholeDocstrings())"],
+    ),
+    "a mixin": (
+        V2,
+        "from fastmcp.contrib.mcp_mixin import MCPMixin, mcp_tool\nclass Tools(MCPMixin):\n"
+        "    @mcp_tool(enabled=False)\n    def f(self): ...\n",
+        ["@mcp_tool(enabled=False, run_in_thread=False)"],
+    ),
+    "a resource that is also called": (
+        V2,
+        with_head('@mcp.resource("a://b")\ndef f() -> str: ...\nprint(f())\n'),
+        ["@plain_resource\ndef f()", "print(f.__wrapped__())"],
+    ),
+    "sampling that returned a content block": (
+        "fastmcp==2.12.0",
+        with_head('@mcp.tool\nasync def f(ctx: Context):\n    reply = await ctx.sample("x")\n    return reply.type\n'),
+        ['reply = (await sample(ctx, "x")).content\n'],
+    ),
+    "dependencies that the manifest declares": (
+        f"{V2}\nPillow>=10",
+        'from fastmcp import FastMCP\nFastMCP("shop", dependencies=["pillow>=9"])\n',
+        ['FastMCP("shop")'],
+    ),
     "tasks by default": (
         V3,
         'from fastmcp import FastMCP\nmcp = FastMCP("shop", tasks=True)\n@mcp.tool\nasync def slow(): ...\n',
