@@ -1,6 +1,7 @@
 """Running a front as the whole process, until a signal or the end of input."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -17,12 +18,15 @@ from shims.upstream import Command, Endpoint
 logger = logging.getLogger(__name__)
 
 _EXIT_AT_ONCE_SECONDS = 1
+_COLLECT_AFTER_OBJECTS = 20_000
+"""At Python's own threshold, a burst of requests spends a tenth of its time in collections that find nothing."""
 _KEEP_ALIVE_SECONDS = 75
 """Longer than load balancers keep an idle connection, so that none sends a call on one that is closing."""
 
 
 def run(serving: Coroutine[Any, Any, None]) -> None:
     """Raises `TransportError` if the server cannot be started, or exits without ever answering."""
+    gc.set_threshold(_COLLECT_AFTER_OBJECTS)
     if sys.platform == "win32":
         asyncio.run(serving)
     else:

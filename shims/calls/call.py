@@ -8,7 +8,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from shims.calls.inquiry import Inquiry
 from shims.protocol import capabilities, errors, names, results
@@ -24,7 +24,7 @@ _GATHER_SECONDS = 0.025
 _MAX_HELD_LOGS = 100
 
 
-class State(Enum):
+class State(IntEnum):
     NEW = auto()
     ATTENDED = auto()
     """A request is waiting for it."""

@@ -3,6 +3,8 @@
 import asyncio
 import json
 
+import httpx
+
 from tests.shims.production.clients import Legacy, accept, until
 from tests.shims.production.running import is_alive, shim
 
@@ -87,3 +89,9 @@ async def test_health_metrics_and_logs(ledger):
     assert f"{running.origin}/mcp" in records[0]["message"]
     assert {record["era"] for record in records if record["message"] == "request"} == {"legacy", "modern"}
     assert any("draining" in record["message"] for record in records)
+
+
+def test_responses_without_a_body_are_sent_at_once_on_a_kept_connection(ledger):
+    with shim(ledger) as running, httpx.Client(base_url=running.origin, trust_env=False, timeout=30) as web:
+        responses = [web.head("/healthz"), web.get("/mcp"), web.head("/healthz", headers={"connection": "close"})]
+    assert [response.status_code for response in responses] == [200, 405, 200]
