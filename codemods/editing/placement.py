@@ -2,7 +2,9 @@
 
 import errno
 import os
+from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import libcst as cst
@@ -22,8 +24,11 @@ def place_support(project: Project, users: list[Module]) -> dict[Module, tuple[P
     placed: dict[Module, tuple[Path, str]] = {}
     for candidates in (existing, product, sorted(set(homes.values()))):
         while waiting := [module for module in users if module not in placed]:
-            reach = {home: [each for each in waiting if _can_import(project, each, home)] for home in candidates}
-            best = max(reach, key=lambda home: (len(reach[home]), _importers(project, home)), default=None)
+            likeliest = sorted(candidates, key=lambda home: -_importers(project, home))
+            reach: dict[Path, list[Module]] = {}
+            for home in takewhile(lambda _: waiting not in reach.values(), likeliest):  # noqa: B023
+                reach[home] = [each for each in waiting if _can_import(project, each, home)]
+            best = max(reach, key=lambda home: len(reach[home]), default=None)
             if best is None or not reach[best]:
                 break
             file = _file_in(project, best)
@@ -42,10 +47,10 @@ def _home(project: Project, path: Path) -> Path:
     """The file's top package, below any namespace that other distributions may share; or the folder of a script."""
     root = project.layout.import_root(path)
     folders = [folder for folder in reversed(path.parents) if root in folder.parents]
-    for folder in folders:
-        if any(each.parent == folder and each.suffix == ".py" and each.stem != "__init__" for each in project.files):
-            return folder
-    return path.parent
+    modules = (each for each in project.files if each.suffix == ".py" and each.stem != "__init__")
+    with_code = project.once("folders with code", lambda: {each.parent for each in modules})
+    packages = (folder for folder in folders if folder in with_code)
+    return next(packages, path.parent)
 
 
 def _imports(project: Project, module: Module) -> Iterator[tuple[str, Path]]:
@@ -63,8 +68,13 @@ def _roots(project: Project, module: Module) -> list[Path]:
 
 
 def _importers(project: Project, home: Path) -> int:
-    outside = (module for module in project.modules if home not in module.path.parents)
-    return sum(path.is_relative_to(home) for module in outside for _, path in _imports(project, module))
+    """How many imports lead into a folder from outside it."""
+
+    def count() -> Counter[Path]:
+        links = ((module, path) for module in project.modules for _, path in _imports(project, module))
+        return Counter(each for module, path in links for each in {path, *path.parents} - {*module.path.parents})
+
+    return project.once("imports into folders", count)[home]
 
 
 def _can_import(project: Project, module: Module, home: Path) -> bool:

@@ -17,6 +17,7 @@ class Layout:
         self._paths = set(paths)
         self._folders = {folder for path in paths if path.suffix == ".py" for folder in path.parents}
         self._projects = {path.parent for path in paths if path.name in DEFINES_PROJECT}
+        self._homes: dict[Path, Path] = {}
         self._found: dict[tuple[Path, str], Path | None] = {}
 
     def is_package(self, folder: Path) -> bool:
@@ -24,7 +25,10 @@ class Layout:
 
     def project_of(self, path: Path) -> Path:
         """The nearest folder with a manifest, or else the folder from which the file is imported."""
-        return next((folder for folder in path.parents if folder in self._projects), None) or self.import_root(path)
+        if path not in self._homes:
+            nearest = next((folder for folder in path.parents if folder in self._projects), None)
+            self._homes[path] = nearest or self.import_root(path)
+        return self._homes[path]
 
     def import_root(self, path: Path) -> Path:
         """The folder that has to be on `sys.path` for the file to be imported by its full name."""
@@ -39,7 +43,7 @@ class Layout:
         return ".".join(part for part in parts if part != "__init__")
 
     def is_test(self, path: Path) -> bool:
-        folders = path.relative_to(self.project_of(path)).parts[:-1]
+        folders = path.parts[len(self.project_of(path).parts) : -1]
         named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
         return named or not {"test", "tests"}.isdisjoint(folders)
 

@@ -33,19 +33,39 @@ def select_modules(project: "Project") -> set[Path]:
     selected = set(project.support)
     fresh = [path for path in project.paths_mentioning("mcp") if IMPORTS_SDK.search(project.files[path])]
     fresh += sorted(project.support)
-    imports = _imports_by_module_name(project) if fresh else {}
+    imports = _imports(project) if fresh else {}
     while fresh:
         selected.update(fresh)
         sources = list(filter(None, map(project.load, fresh)))
         project.modules += [module for module in sources if module.path not in project.support]
         inference, found = Inference(project, selected.__contains__), set()
         for module in sources:
-            stem = module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
-            candidates = (each for each in imports.get(stem, ()) if each.importer not in selected)
+            candidates = (each for each in imports.get(_stem(module), ()) if each.importer not in selected)
             found |= {each.importer for each in candidates if _takes(project, inference, each, module)}
         fresh = sorted(found)
     project.modules.sort(key=lambda module: module.path)
     return selected
+
+
+def is_imported(project: "Project", module: Module) -> bool:
+    """Whether a file other than a test imports a module, or something from it."""
+    for importer, origin, name, _ in _imports(project).get(_stem(module), ()):
+        found = (project.layout.find(importer, each) for each in (origin, _joined(origin, name)) if each)
+        if module.path in found and not project.layout.is_test(importer):
+            return True
+    return False
+
+
+def _stem(module: Module) -> str:
+    return module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
+
+
+def _joined(origin: str, name: str) -> str:
+    return f"{origin}{'.' * bool(origin.strip('.'))}{name}"
+
+
+def _imports(project: "Project") -> dict[str, list[_Import]]:
+    return project.once("imports by module name", lambda: _imports_by_module_name(project))
 
 
 def _imports_by_module_name(project: "Project") -> dict[str, list[_Import]]:
@@ -83,7 +103,7 @@ def _takes(project: "Project", inference: Inference, taken: _Import, module: Mod
     importer, origin, name, spelling = taken
     if origin and project.layout.find(importer, origin) == module.path:
         return name == "*" or carries_sdk(name)
-    if project.layout.find(importer, f"{origin}{'.' * bool(origin.strip('.'))}{name}") != module.path:
+    if project.layout.find(importer, _joined(origin, name)) != module.path:
         return False
     used = set(re.findall(rf"\b{re.escape(spelling)}\.(\w+)", project.files[importer].decode("latin-1")))
     return any(map(carries_sdk, sorted(used)))

@@ -93,7 +93,8 @@ class Sources(Scopes):
     def attributes_in(self, module: Module, *names: str) -> Iterator[cst.Attribute]:
         for name in (each for spelling in names for each in module.names(spelling)):
             if isinstance(parent := self.parent(name), cst.Attribute) and parent.attr is name:
-                yield parent
+                is_imported = any(isinstance(each, cst.Import | cst.ImportFrom) for each in self.ancestors(name))
+                yield from () if is_imported else [parent]
 
     def spelled(self, spelling: str, *, also: Module | None = None, anywhere: bool = False) -> Iterator[Reference]:
         """Each use of `spelling` or `x.spelling`, and of the names that it is imported or assigned as."""

@@ -1,9 +1,13 @@
 """Finding the servers that a piece of code runs in, and setting something up on them."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import libcst as cst
 
 from codemods.editing import Editor
 from codemods.project import Project
+from codemods.project.module import Module
 from codemods.project.syntax import dotted
 from codemods.rules.classes import is_test
 
@@ -11,7 +15,8 @@ from codemods.rules.classes import is_test
 def servers_for(project: Project, node: cst.CSTNode, *classes: str) -> list[cst.Call]:
     """The constructor calls of the servers whose handlers may run a node.
 
-    Those that a decorator around the node names, if it is only ever run that way; else all in its project.
+    Those that a decorator around the node names, if it is only ever run that way; those of its module, if no other
+    imports that; else all in its project.
     """
     for function in (each for each in project.ancestors(node) if isinstance(each, cst.FunctionDef)):
         decorators = [each.decorator for each in function.decorators]
@@ -21,12 +26,24 @@ def servers_for(project: Project, node: cst.CSTNode, *classes: str) -> list[cst.
         ]
         if made and not project.mentions(function):
             return made
-    module, everywhere = project.module_of(node), project.constructions(*classes)
-    if is_test(project, node):
-        return [call for call in everywhere if project.module_of(call) is module]
-    product = [call for call in everywhere if not is_test(project, call)]
-    home = project.layout.project_of(module.path)
-    return [call for call in product if project.layout.project_of(project.module_of(call).path) == home] or product
+    module = project.module_of(node)
+    by_module, by_home = project.once(("servers", classes), lambda: _grouped(project, classes))
+    if is_test(project, node) or (module in by_module and not project.is_imported(module)):
+        return by_module.get(module, [])
+    return by_home.get(project.layout.project_of(module.path)) or [call for calls in by_home.values() for call in calls]
+
+
+def _grouped(
+    project: Project, classes: tuple[str, ...]
+) -> tuple[dict[Module, list[cst.Call]], dict[Path, list[cst.Call]]]:
+    """The constructor calls of each module, and those outside tests of each project."""
+    by_module: dict[Module, list[cst.Call]] = {}
+    by_home: dict[Path, list[cst.Call]] = {}
+    for call in project.constructions(*classes):
+        by_module.setdefault(module := project.module_of(call), []).append(call)
+        if not is_test(project, call):
+            by_home.setdefault(project.layout.project_of(module.path), []).append(call)
+    return by_module, by_home
 
 
 def variable_of(project: Project, construction: cst.Call) -> str:
@@ -62,15 +79,14 @@ def set_up(editor: Editor, construction: cst.Call, function: str) -> None:
     editor.insert_after(construction, f"return {name}", last=True)
 
 
-def passed_to(project: Project, construction: cst.Call, *functions: str) -> bool:
-    """Whether a server is the first argument of a call to one of these."""
-    arguments = [call.args[0].value for call in project.calls_to(*functions) if call.args]
-    return any(is_same_server(project, each, construction) for each in arguments)
+def passed_to(project: Project, construction: cst.Call, function: str) -> bool:
+    """Whether a server is the first argument of a call to a function."""
+    passed = project.once(("passed to", function), lambda: set(_first_arguments(project, function)))
+    return construction in passed or (project.scope_of(construction), variable_of(project, construction)) in passed
 
 
-def is_same_server(project: Project, node: cst.CSTNode, construction: cst.Call) -> bool:
-    made = (getattr(each, "origin", None) for each in project.values(node))
-    if project.contains(node, construction) or any(each is construction for each in made):
-        return True
-    is_beside = project.scope_of(node) is project.scope_of(construction)
-    return is_beside and dotted(node) == variable_of(project, construction) != ""
+def _first_arguments(project: Project, function: str) -> Iterator[object]:
+    """Each by the calls that may have made it, and by its variable."""
+    for value in (call.args[0].value for call in project.calls_to(function) if call.args):
+        yield from (value, *(getattr(each, "origin", None) for each in project.values(value)))
+        yield from [(project.scope_of(value), dotted(value))] if dotted(value) else ()

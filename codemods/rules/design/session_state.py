@@ -4,38 +4,48 @@
 `fastmcp` 4 gives every Modern request a new `ctx.session_id`. A table keyed by either never finds an earlier entry:
 carts come back empty, and limits start again from zero. A collection of sessions grows by one with each request.
 
-Make the state explicit. Have one tool create it and return a random handle, and have the others take that handle as
-an argument; check on each call that the handle belongs to the caller. State that belongs to a person can be keyed by
-the subject of their access token. A server that only runs over stdio has one client, so a plain variable will do.
-`fastmcp` 4 has both forms ready, as `SessionId` and `UserSession`. `migrate shim` keeps such a server working as it is.
+On `mcp`, the fix adds `keep_sessions()`, which gives a Legacy client, and the one client of a stdio server, a session
+object that lasts. A Modern request over HTTP does not say whose it is, so for an HTTP server the finding stays.
+
+There, make the state explicit. Have one tool create it and return a random handle, and have the others take that
+handle as an argument; check on each call that the handle belongs to the caller. State that belongs to a person can be
+keyed by the subject of their access token. `fastmcp` 4 has both forms ready, as `SessionId` and `UserSession`.
+`migrate shim` keeps such a server working as it is.
 
 It is a warning where the object is only likely to be a session, and for a collection that is not looked up by key.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import libcst as cst
 
+from codemods.editing import Editor
+from codemods.outcome import Severity
 from codemods.project import Project
 from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
+from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL
 from codemods.rules.design.flow import carriers, keyed_access, membership
 from codemods.rules.design.sessions import probable_session_objects, session_ids, session_objects
-from codemods.rules.design.usage import first_in_each_module
+from codemods.rules.design.usage import first_in_each_module, serves_http
+from codemods.rules.servers import can_set_up, passed_to, servers_for, set_up
 
+_KEEP = "mcp_support.keep_sessions"
 _REMEDY = "Return a handle from the tool that creates the state, and take it as an argument in the others."
 
 
-@rule("MCP601", "error", "manual", one_instance=True)
+@rule("MCP601", "error", "safe", one_instance=True)
 def check(project: Project) -> Iterator[Hit]:
     objects = carriers(project, session_objects(project))
-    for held, what in ((objects, "the session object"), (carriers(project, session_ids(project)), "`session_id`")):
-        for access, more in first_in_each_module(project, _state(project, held)):
-            yield Hit(access, f"State is keyed by {what}, which no longer outlives a request{more}", remedy=_REMEDY)
     likely = [each for each in carriers(project, probable_session_objects(project)) if each not in objects]
-    for access, more in first_in_each_module(project, _state(project, likely)):
-        message = f"State seems to be keyed by the session object, which no longer outlives a request{more}"
-        yield Hit(access, message, remedy=_REMEDY, severity="warning")
+    for held, verb in ((objects, "is"), (likely, "seems to be")):
+        for access, more in first_in_each_module(project, _state(project, held)):
+            yield from _keyed_by_object(
+                project, access, f"State {verb} keyed by the session object", more, held is objects
+            )
+    for access, more in first_in_each_module(project, _state(project, carriers(project, session_ids(project)))):
+        yield Hit(access, f"State is keyed by `session_id`, which no longer outlives a request{more}", remedy=_REMEDY)
     for call, more in first_in_each_module(project, filter(None, (_collected(project, each) for each in objects))):
         yield Hit(
             call,
@@ -43,6 +53,23 @@ def check(project: Project) -> Iterator[Hit]:
             remedy="Publish changes on the subscription bus, which reaches every client that listens.",
             severity="warning",
         )
+
+
+def _keyed_by_object(project: Project, access: cst.CSTNode, fact: str, more: str, is_sure: bool) -> Iterator[Hit]:
+    servers = servers_for(project, access, *HIGH_LEVEL, LOW_LEVEL)
+    waiting = [each for each in servers if not passed_to(project, each, _KEEP)]
+    severity: Severity = "error" if is_sure else "warning"
+    if waiting or not servers:
+        fix = partial(_keep, waiting) if waiting and all(can_set_up(project, each) for each in waiting) else None
+        yield Hit(access, f"{fact}, which no longer outlives a request{more}", fix, _REMEDY, severity)
+    elif any(serves_http(project, each) for each in servers):
+        message = f"{fact}, which a client of 2026-07-28 does not have over HTTP{more}"
+        yield Hit(access, message, remedy=_REMEDY, severity=severity)
+
+
+def _keep(servers: list[cst.Call], editor: Editor) -> None:
+    for server in servers:
+        set_up(editor, server, _KEEP)
 
 
 def _state(project: Project, held: list[cst.CSTNode]) -> Iterator[cst.CSTNode]:

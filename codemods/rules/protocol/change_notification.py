@@ -17,7 +17,7 @@ from codemods.project import Project
 from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, was_legacy
-from codemods.rules.servers import can_set_up, is_same_server, passed_to, servers_for, set_up
+from codemods.rules.servers import can_set_up, passed_to, servers_for, set_up
 
 _SENDS = ("send_tool_list_changed", "send_resource_list_changed", "send_prompt_list_changed", "send_resource_updated")
 _REMEDY = "Publish the change on the server's subscription bus too."
@@ -58,8 +58,7 @@ def _publishes(project: Project, server: cst.Call) -> bool:
     is_ported = not was_legacy(project, server)
     if is_ported and project.paths_mentioning("ListenHandler", ".notify_tools_changed", ".notify_resource"):
         return True
-    calls = project.calls_to("mcp_support.serve_changes")
-    return any(is_same_server(project, call.args[0].value, server) for call in calls if call.args)
+    return passed_to(project, server, "mcp_support.serve_changes")
 
 
 def _can_publish(project: Project, server: cst.Call) -> bool:

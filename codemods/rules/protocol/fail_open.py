@@ -19,7 +19,8 @@ from codemods.project.module import Span
 from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
-from codemods.rules.protocol.questions import knows_the_era, questions, unprepared_servers
+from codemods.rules.fastmcp.objects import context_calls
+from codemods.rules.protocol.questions import Question, knows_the_era, questions, unprepared_servers
 
 _MAX_HOPS = 2
 _BROAD = ("Exception", "BaseException", "McpError", "MCPError")
@@ -32,8 +33,8 @@ def check(project: Project) -> Iterator[Hit]:
         if question.kind == "elicitation":
             is_broken = bool(unprepared_servers(project, question)) and not knows_the_era(project, question)
             yield from _report(project, question.call, is_broken)
-    for call in project.method_calls("fastmcp.Context", "elicit"):
-        yield from _report(project, call, is_broken=True)
+    for call in context_calls(project, "elicit"):
+        yield from _report(project, call, is_broken=not knows_the_era(project, Question(call, "elicitation")))
     for call in project.calls_to("mcp_support.elicit"):
         yield from _report(project, call, is_broken=False)
 

@@ -16,6 +16,7 @@ from codemods.rules.classes import (
     is_a,
     is_test,
     is_unknown,
+    is_unported,
 )
 from codemods.rules.servers import passed_to, servers_for
 
@@ -83,4 +84,4 @@ def knows_the_era(project: Project, question: Question) -> bool:
     """Whether code for the new SDK looks, before or after it asks, at whether it can."""
     code = project.code(project.function_of(question.call) or question.call)
     words = ("protocol_version", "can_send_request", "NoBackChannelError", "InputRequiredResult")
-    return project.era(question.call) == "modern" and any(word in code for word in words)
+    return not is_unported(project, question.call) and any(word in code for word in words)

@@ -221,3 +221,29 @@ def test_stricter_resources_and_forms_are_reported(tmp_path):
     assert fix(project(tmp_path, source))
     assert lines(tmp_path, "MCP206") == ['@mcp.resource("file://{path}")', '@mcp.resource("user://me")']
     assert [each.split()[0] for each in lines(tmp_path, "MCP207")] == ["tags:", "return"]
+
+
+def test_state_under_the_session_object_lasts_on_stdio_and_is_reported_for_http(tmp_path):
+    source = """
+        from weakref import WeakKeyDictionary
+        from mcp.server.fastmcp import Context, FastMCP
+        from pydantic import BaseModel
+
+        mcp = FastMCP("carts")
+        carts = WeakKeyDictionary()
+
+        class Sure(BaseModel):
+            sure: bool
+
+        @mcp.tool()
+        async def add(ctx: Context) -> list[str]:
+            await ctx.info("adding")
+            carts.setdefault(ctx.session, []).append((await ctx.elicit("Tea?", Sure)).action)
+            return carts[ctx.session]
+
+        mcp.run({})
+        """
+    calls = [{"tool": "add", "answers": [{"action": action}]} for action in ("decline", "cancel")]
+    assert "keep_sessions(mcp)" in fixed_server(tmp_path, source.format(""), calls)
+    remaining = fix(project(tmp_path / "http", source.format("'streamable-http'")))
+    assert [each.code for each in remaining] == ["MCP601"]
