@@ -90,3 +90,11 @@ def _first_arguments(project: Project, function: str) -> Iterator[object]:
     for value in (call.args[0].value for call in project.calls_to(function) if call.args):
         yield from (value, *(getattr(each, "origin", None) for each in project.values(value)))
         yield from [(project.scope_of(value), dotted(value))] if dotted(value) else ()
+
+
+def is_same_server(project: Project, node: cst.CSTNode, construction: cst.Call) -> bool:
+    made = (getattr(each, "origin", None) for each in project.values(node))
+    if node is construction or any(each is construction for each in made):
+        return True
+    is_beside = project.scope_of(node) is project.scope_of(construction)
+    return is_beside and dotted(node) == variable_of(project, construction) != ""

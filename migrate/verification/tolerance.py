@@ -58,11 +58,23 @@ def plain(value: Any) -> Any:
 def entry(listed: Json, *, modern: bool) -> Json:
     """A tool, prompt, resource or template. `modern` is the era of the comparison, for both sides of it."""
     kept = object_at(plain(listed))
+    if "inputSchema" in kept and not {"fastmcp", "_fastmcp"}.isdisjoint(object_at(listed, "_meta")):
+        _without_fastmcp_habits(kept)
     if modern or kept.get("execution") in _NO_TASKS:
         kept.pop("execution", None)
     if "arguments" in kept:
         kept["arguments"] = [{"required": False} | plain(argument) for argument in objects_in(kept["arguments"])]
     return kept
+
+
+def _without_fastmcp_habits(tool: Json) -> None:
+    """Version 4 makes a title of the name, and says that it refuses other arguments, as it always did."""
+    if tool.get("title") == str(tool.get("name")).replace("_", " ").replace("-", " ").title():
+        del tool["title"]
+    if object_at(tool, "inputSchema").get("additionalProperties") is False:
+        del tool["inputSchema"]["additionalProperties"]
+    if object_at(tool, "outputSchema").get("x-fastmcp-wrap-result"):
+        tool["outputSchema"].pop("description", None)
 
 
 def replies(before: Sequence[Json], after: Sequence[Json], method: str) -> tuple[list[Json], list[Json]]:

@@ -33,7 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
         if question.kind == "elicitation":
             is_broken = bool(unprepared_servers(project, question)) and not knows_the_era(project, question)
             yield from _report(project, question.call, is_broken)
-    for call in context_calls(project, "elicit"):
+    for call, _ in context_calls(project, "elicit"):
         yield from _report(project, call, is_broken=not knows_the_era(project, Question(call, "elicitation")))
     for call in project.calls_to("mcp_support.elicit"):
         yield from _report(project, call, is_broken=False)
