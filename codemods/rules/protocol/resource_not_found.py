@@ -39,7 +39,7 @@ def _literal(project: Project, number: cst.UnaryOperation) -> Iterator[Hit]:
     if not isinstance(target, cst.Name):
         yield from _use(project, number, is_named=False)
         return
-    uses = [each for each in project.spelled(target.value, anywhere=True) if number in project.sources(each)]
+    uses = project.once(("constant", target.value), partial(_uses_by_value, project, target.value)).get(number, [])
     if _MEANS_OTHER.search(target.value):
         return
     is_named = bool(_MEANS_IT.search(target.value))
@@ -48,6 +48,14 @@ def _literal(project: Project, number: cst.UnaryOperation) -> Iterator[Hit]:
         yield Hit(number, _RAISED, partial(_renumber, number, uses))
     else:
         yield from (hit for each in uses for hit in _use(project, each, is_named=is_named))
+
+
+def _uses_by_value(project: Project, spelling: str) -> dict[cst.CSTNode, list[cst.Name | cst.Attribute]]:
+    found: dict[cst.CSTNode, list[cst.Name | cst.Attribute]] = {}
+    for use in project.spelled(spelling, anywhere=True):
+        for source in project.sources(use):
+            found.setdefault(source, []).append(use)
+    return found
 
 
 def _use(project: Project, node: cst.CSTNode, *, is_named: bool) -> Iterator[Hit]:
