@@ -25,5 +25,5 @@ async def respond(send: Send, status: int, body: bytes, headers: Headers = ()) -
     await send({"type": "http.response.body", "body": body})
 
 
-async def respond_json(send: Send, status: int, value: object, headers: Headers = ()) -> None:
-    await respond(send, status, msgspec.json.encode(value), [(b"content-type", b"application/json"), *headers])
+def respond_json(send: Send, status: int, value: object, headers: Headers = ()) -> Awaitable[None]:
+    return respond(send, status, msgspec.json.encode(value), [(b"content-type", b"application/json"), *headers])

@@ -2,8 +2,8 @@
 
 import logging
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -45,7 +45,7 @@ _METHODS = {
 
 @dataclass(slots=True)
 class _Series:
-    outcomes: Counter[str] = field(default_factory=Counter)
+    outcomes: dict[str, int] = field(default_factory=dict)
     buckets: list[int] = field(default_factory=lambda: [0] * (len(_BUCKETS) + 1))
     seconds: float = 0
 
@@ -57,7 +57,7 @@ class Metrics:
     def observe(self, era: str, method: str, outcome: str, seconds: float) -> None:
         method = method if method in _METHODS else "other"
         series = self._series[era, method]
-        series.outcomes[outcome] += 1
+        series.outcomes[outcome] = series.outcomes.get(outcome, 0) + 1
         series.buckets[bisect_left(_BUCKETS, seconds)] += 1
         series.seconds += seconds
         if logger.isEnabledFor(logging.DEBUG):
@@ -88,13 +88,13 @@ class ServeMetrics:
         self._metrics = metrics
         self._gauges = gauges
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if scope.get("method") != "GET" or route_path(scope) != "/metrics":
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         from prometheus_client import generate_latest
 
         content_type = b"text/plain; version=0.0.4; charset=utf-8"
-        return await respond(send, 200, generate_latest(self), [(b"content-type", content_type)])
+        return respond(send, 200, generate_latest(self), [(b"content-type", content_type)])
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client import PROCESS_COLLECTOR

@@ -5,6 +5,7 @@ from functools import partial
 from shims.calls.call import Call, Done, InputRequired
 from shims.calls.rounds import Rounds
 from shims.calls.tasks import Tasks
+from shims.countdown import Countdown
 from shims.protocol import capabilities, errors, headers, names, results, tasks
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import member
@@ -37,6 +38,7 @@ class Modern:
         self._launcher = launcher
         self._settings = settings
         self._order = ToolOrder()
+        self._call_timeout = Countdown(settings.limits.call_timeout)
         self._failure = partial(upstream_failure, relay_challenges=relay_challenges)
 
     async def serve(self, request: Request) -> Message:
@@ -98,7 +100,7 @@ class Modern:
 
     async def _prepare(self, session: Session, request: Request) -> Call:
         params, as_task = request.legacy_params(), False
-        runs_tasks = capabilities.runs_tasks(session.offered)
+        runs_tasks = session.runs_tasks
         needs_definition = request.method == "tools/call" and (request.headers is not None or runs_tasks)
         if needs_definition and (tool := await session.catalog.find(params["name"])):
             if request.headers is not None:
@@ -116,7 +118,7 @@ class Modern:
             session,
             request,
             params,
-            timeout=limits.call_timeout,
+            timeout=self._call_timeout,
             conclude=partial(self.tasks.adopt, session) if as_task else Done,
             on_over=partial(self._call_over, session, as_task),
         )

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from shims.calls.inquiry import Inquiry
+from shims.countdown import Countdown
 from shims.protocol import capabilities, errors, names, results
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import member, notification
@@ -46,7 +47,7 @@ class InputRequired:
     requests: Message
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Done:
     result: Message
     result_type: str = "complete"
@@ -62,7 +63,7 @@ class Call(Inquiry):
         request: Request,
         params: Message,
         *,
-        timeout: float,
+        timeout: Countdown,
         conclude: Callable[[Message], Done] = Done,
         on_over: Callable[[], None],
     ) -> None:
@@ -77,7 +78,7 @@ class Call(Inquiry):
         self._upstream_id: int | None = None
         self._outcome: Outcome | None = None
         self._wake: asyncio.Future[None] | None = None
-        self._early_answers = dict(member(request.params, "inputResponses"))
+        self._early_answers = dict(request.params.get("inputResponses") or ())
         self._held_logs: deque[Message] | None = None
         self._after_url_error: Message | None = None
 
@@ -91,9 +92,7 @@ class Call(Inquiry):
         if self.state is not State.OVER:
             self._move(State.ATTENDED)
             self._request = request
-            timer = asyncio.get_running_loop().call_later(
-                self._timeout, self.abandon, "it took too long (--call-timeout)"
-            )
+            self._timeout.start(self._time_out)
             if request.log_level is not None:
                 self.session.log_levels[request.log_level] += 1
             try:
@@ -102,7 +101,7 @@ class Call(Inquiry):
                 self.abandon("the client cancelled it")
                 raise
             finally:
-                timer.cancel()
+                self._timeout.stop(self._time_out)
                 if request.log_level is not None:
                     self.session.log_levels[request.log_level] -= 1
         if self.state is not State.OVER:
@@ -166,7 +165,8 @@ class Call(Inquiry):
             self.offer(Question(None, names.LIST_ROOTS, {}))
         while not self.questions and not self._outcome:
             if self._upstream_id is None:
-                await session.roots.settle()
+                if session.roots.were_given:
+                    await session.roots.settle()
                 if self.state is State.OVER:
                     break
                 self._send()
@@ -229,6 +229,9 @@ class Call(Inquiry):
         for page in pages:
             self.add(Question(None, names.ELICIT, {**member(page), "mode": "url"}))
         return True
+
+    def _time_out(self) -> None:
+        self.abandon("it took too long (--call-timeout)")
 
     def _rouse(self) -> None:
         if self._wake and not self._wake.done():

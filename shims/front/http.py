@@ -2,12 +2,14 @@
 
 import asyncio
 import codecs
+from collections.abc import Awaitable
 
 from shims.asgi import Receive, Scope, Send, respond, respond_json, route_path
 from shims.caller import SCOPE_KEY, Caller
 from shims.core import ONLY_CALLER, Shim
+from shims.countdown import Countdown
 from shims.front.legacy_http import SESSION_HEADER, LegacyClients
-from shims.front.reply import Reply, respond_error
+from shims.front.reply import WATCH_AFTER_SECONDS, Reply, respond_error
 from shims.protocol import errors, jsonrpc
 from shims.protocol.errors import ProtocolError
 from shims.protocol.request import is_modern
@@ -20,7 +22,8 @@ class HttpFront:
     def __init__(self, shim: Shim) -> None:
         self._shim = shim
         self._limits = shim.settings.limits
-        self._legacy = LegacyClients(shim)
+        self._watch_after = Countdown(WATCH_AFTER_SECONDS)
+        self._legacy = LegacyClients(shim, self._watch_after)
         self._unnamed = ONLY_CALLER if shim.settings.single_client else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -65,28 +68,27 @@ class HttpFront:
                 return jsonrpc.read_frame(b"".join(chunks).removeprefix(codecs.BOM_UTF8), self._limits.max_nesting)
         return None
 
-    async def _post(
+    def _post(
         self, messages: list[Message], headers: dict[bytes, bytes], caller: Caller | None, receive: Receive, send: Send
-    ) -> None:
+    ) -> Awaitable[object]:
         message = messages[0]
         modern = any(map(is_modern, messages))
         if not modern and len(messages) == 1 and message.get("method") == "initialize" and "id" in message:
-            await self._legacy.initialize(message, caller, receive, send)
-        elif not modern and SESSION_HEADER in headers:
-            await self._legacy.post(messages, headers, caller, receive, send)
-        elif len(messages) > 1 or "method" not in message:
+            return self._legacy.initialize(message, caller, receive, send)
+        if not modern and SESSION_HEADER in headers:
+            return self._legacy.post(messages, headers, caller, receive, send)
+        if len(messages) > 1 or "method" not in message:
             raise ProtocolError(errors.INVALID_REQUEST, "Outside a Legacy session, a POST holds a single request")
-        elif "id" not in message:
-            await respond(send, 202, b"")
-        else:
-            await self._serve_modern(message, headers, caller, receive, send)
+        if "id" not in message:
+            return respond(send, 202, b"")
+        return self._serve_modern(message, headers, caller, receive, send)
 
     async def _serve_modern(
         self, message: Message, headers: dict[bytes, bytes], caller: Caller | None, receive: Receive, send: Send
     ) -> None:
         task = asyncio.current_task()
         assert task
-        reply = Reply(receive, send, self._limits.max_buffer_bytes, task.cancel)
+        reply = Reply(receive, send, self._limits.max_buffer_bytes, self._watch_after, task.cancel)
         try:
             outcome = await self._shim.serve_modern(message, caller, reply.push, headers)
             last = outcome if isinstance(outcome, ProtocolError) else jsonrpc.response(message["id"], outcome)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from shims.asgi import Receive, Send, respond
 from shims.caller import Caller
 from shims.core import Shim, shutting_down
+from shims.countdown import Countdown
 from shims.front.reply import Reply
 from shims.protocol import errors, names
 from shims.protocol.errors import ProtocolError
@@ -85,9 +86,10 @@ class _Client:
 
 
 class LegacyClients:
-    def __init__(self, shim: Shim) -> None:
+    def __init__(self, shim: Shim, watch_after: Countdown) -> None:
         self.by_id: dict[str, _Client] = {}
         self._shim = shim
+        self._watch_after = watch_after
 
     async def initialize(self, message: Message, caller: Caller | None, receive: Receive, send: Send) -> None:
         if self._shim.draining:
@@ -154,7 +156,7 @@ class LegacyClients:
         stream = _Stream({request["id"] for request in requests}, tokens)
         stream.last = asyncio.get_running_loop().create_future()
         # In a Legacy revision, hanging up does not cancel a request.
-        stream.reply = Reply(receive, send, self._shim.settings.limits.max_buffer_bytes, stream.end)
+        stream.reply = Reply(receive, send, self._shim.settings.limits.max_buffer_bytes, self._watch_after, stream.end)
         stream.reply.headers = [(SESSION_HEADER, client.id.encode())]
         return stream
 

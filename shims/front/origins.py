@@ -1,7 +1,8 @@
 """ASGI middleware for what browsers make possible: DNS rebinding, and calls from other sites' pages."""
 
 import re
-from functools import partial
+from collections.abc import Awaitable
+from functools import lru_cache, partial
 
 from shims.asgi import App, Event, Receive, Scope, Send, respond, route_path
 from shims.front.reply import respond_error
@@ -19,30 +20,35 @@ class OriginGuard:
 
     def __init__(self, app: App, settings: Settings) -> None:
         self._app = app
-        self._hosts = {_PORT.sub(b"", host.lower().encode()) for host in settings.allow_hosts}
+        self._hosts = {_without_port(host.encode()) for host in settings.allow_hosts}
         self._origins = {origin.lower().rstrip("/").encode() for origin in settings.allow_origins}
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         headers = dict(scope["headers"])
-        host, origin = _PORT.sub(b"", headers.get(b"host", b"").lower()), headers.get(b"origin")
+        host, origin = _without_port(headers.get(b"host", b"")), headers.get(b"origin")
         if host not in self._hosts and b"*" not in self._hosts and not _is_monitoring(route_path(scope), host):
-            return await _forbid(send, "Host", "--allow-host")
+            return _forbid(send, "Host", "--allow-host")
         if origin is None:
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         if origin.lower() not in self._origins and b"*" not in self._origins:
             if _LOOPBACK_ORIGIN.fullmatch(origin.lower()):
-                return await self._app(scope, receive, send)
-            return await _forbid(send, "Origin", "--allow-origin")
+                return self._app(scope, receive, send)
+            return _forbid(send, "Origin", "--allow-origin")
         send = partial(_send_to_page, send, origin)
         if scope["method"] != "OPTIONS":
-            return await self._app(scope, receive, send)
+            return self._app(scope, receive, send)
         # The names of `Mcp-Param-*` headers come from tools, so no fixed list could hold them.
         allowed = [
             (b"access-control-allow-methods", b"GET, POST, DELETE"),
             (b"access-control-allow-headers", headers.get(b"access-control-request-headers", b"")),
             (b"access-control-max-age", b"600"),
         ]
-        return await respond(send, 200, b"", allowed)
+        return respond(send, 200, b"", allowed)
+
+
+@lru_cache(maxsize=16)
+def _without_port(host: bytes) -> bytes:
+    return _PORT.sub(b"", host.lower())
 
 
 def _is_monitoring(path: str, host: bytes) -> bool:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from shims.asgi import Headers, Receive, Send, respond_json
+from shims.countdown import Countdown
 from shims.protocol.errors import ProtocolError
 from shims.upstream import Message, RequestId
 from shims.upstream.transport import encode
@@ -13,7 +14,7 @@ from shims.upstream.transport import encode
 logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 15
-_WATCH_AFTER_SECONDS = 0.02
+WATCH_AFTER_SECONDS = 0.02
 _STALLED_SECONDS = 30
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream"),
@@ -35,7 +36,9 @@ class Reply:
     Most calls end within a moment, so the tasks that watch the connection and write the stream start only on demand.
     """
 
-    def __init__(self, receive: Receive, send: Send, max_buffer_bytes: int, hung_up: Callable[[], object]) -> None:
+    def __init__(
+        self, receive: Receive, send: Send, max_buffer_bytes: int, watch_after: Countdown, hung_up: Callable[[], object]
+    ) -> None:
         self.headers: Headers = ()
         self.is_gone = False
         self._receive = receive
@@ -47,7 +50,8 @@ class Reply:
         self._ended = False
         self._writer: asyncio.Task[None] | None = None
         self._watcher: asyncio.Task[None] | None = None
-        self._timer = asyncio.get_running_loop().call_later(_WATCH_AFTER_SECONDS, self._start_watching)
+        self._watch_after = watch_after
+        watch_after.start(self._start_watching)
 
     def push(self, message: Message) -> None:
         if self._buffered > self._max_buffer_bytes and not self.is_gone:
@@ -74,8 +78,9 @@ class Reply:
             await self._wait_until_written()
 
     def stop_watching(self) -> None:
-        self._timer.cancel()
+        self._watch_after.stop(self._start_watching)
         if self._watcher:
+            self._timer.cancel()
             self._watcher.cancel()
 
     def close(self) -> None:

@@ -14,7 +14,8 @@ def read_frame(data: bytes, max_nesting: int) -> list[Any]:
     """The values in a line or a body: one, or several for a 2025-03-26 batch. Each still needs `checked`."""
     try:
         value = _decode(data)
-        too_deep = data.count(b"{") + data.count(b"[") > max_nesting and _deeper_than(value, max_nesting)
+        may_be_deep = len(data) > 2 * max_nesting and data.count(b"{") + data.count(b"[") > max_nesting
+        too_deep = may_be_deep and _deeper_than(value, max_nesting)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ProtocolError(PARSE_ERROR, f"Parse error: {error}") from None
     except RecursionError:

@@ -46,8 +46,8 @@ class Request:
 
     def legacy_params(self) -> Message:
         params = self.arguments()
-        if meta := {key: value for key, value in self.meta.items() if key not in _NOT_FOR_UPSTREAM}:
-            params["_meta"] = meta
+        if not _NOT_FOR_UPSTREAM.issuperset(self.meta):
+            params["_meta"] = {key: value for key, value in self.meta.items() if key not in _NOT_FOR_UPSTREAM}
         return params
 
     def digest(self) -> bytes:

@@ -11,7 +11,8 @@ _RESERVED_CODES = range(-32099, -32019)
 
 
 def stamped(result: Message, server_info: Message, result_type: str = "complete") -> Message:
-    meta = {key: value for key, value in member(result, "_meta").items() if key != names.RELATED_TASK}
+    meta = member(result, "_meta").copy()
+    meta.pop(names.RELATED_TASK, None)
     if server_info:
         meta[names.SERVER_INFO] = server_info
     return {**result, "resultType": result_type, "_meta": meta}

@@ -21,6 +21,7 @@ class Roots:
     def __init__(self, link: Link, configured: Sequence[str]) -> None:
         self.wanted = False
         """Whether the next call should ask its client before it is sent."""
+        self.were_given = False
         self.stand_in: Message = {"roots": [{"uri": uri} for uri in configured]}
         self._link = link
         self._parked: list[RequestId] = []
@@ -42,6 +43,7 @@ class Roots:
 
     def answer(self, request_id: RequestId, roots: Message) -> None:
         self._link.tell(response(request_id, roots))
+        self.were_given = True
         self._settled = asyncio.get_running_loop().time() + _SETTLE_SECONDS
         self._asked.set()
 
@@ -77,7 +79,7 @@ class Roots:
     def supply(self, roots: Message) -> None:
         if not self.wanted:
             return
-        self.wanted = False
+        self.wanted, self.were_given = False, True
         if self._parked:
             self._answer_parked(roots)
         else:

@@ -44,6 +44,7 @@ class Session:
         self.hello: Message = {}
         self.offered: Message = {}
         self.server_info: Message = {}
+        self.runs_tasks = False
         self.users = 0
         self.watchers = 0
         """Subscriptions that keep it open."""
@@ -82,6 +83,7 @@ class Session:
             raise TransportError(f"{launcher.endpoint} refused initialize: {member(reply, 'error').get('message')}")
         self.hello = member(reply, "result")
         self.offered, self.server_info = member(self.hello, "capabilities"), member(self.hello, "serverInfo")
+        self.runs_tasks = capabilities.runs_tasks(self.offered)
         self.link.tell(notification("notifications/initialized"))
         launcher.handshake_done()
         if own_roots or "roots" in self.declared:
