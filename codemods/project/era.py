@@ -9,7 +9,7 @@ import libcst as cst
 from packaging.specifiers import SpecifierSet
 
 from codemods.manifests import declared_specifiers
-from codemods.surface import NEWEST, RELEASES, surface
+from codemods.surface import NEWEST, RELEASES, is_sdk, surface
 
 if TYPE_CHECKING:
     from codemods.project import Project
@@ -22,15 +22,12 @@ _FIRST_MODERN = {"mcp": 2, "fastmcp": 4}
 def era_of(project: "Project", path: Path, distribution: str) -> Era:
     """Imports decide before pins do, because people raise the pin first and port afterwards."""
     home = project.layout.project_of(path)
-    imported = {
-        project.imported(alias)
-        for module in project.modules
-        if project.layout.project_of(module.path) == home
-        for alias in module.nodes(cst.ImportAlias)
-        if not project.enclosing(alias, cst.Try)
-    }
+    own = [module for module in project.modules if project.layout.project_of(module.path) == home]
+    aliases = [alias for module in own for alias in module.nodes(cst.ImportAlias)]
+    if any(project.imported(each).startswith(distribution) and has_twin(project, each) for each in aliases):
+        return "modern"  # Written for both, so already at home on the new one.
+    imported = {project.imported(alias) for alias in aliases if not project.enclosing(alias, cst.Try)}
     written = {_era_of_name(name) for name in imported if name.partition(".")[0].startswith(distribution)} - {"unknown"}
-    own = (module for module in project.modules if project.layout.project_of(module.path) == home)
     if distribution == "mcp" and any(_OLD_DECORATOR.search(module.text) for module in own):
         written.add("legacy")
     if len(written) == 1:
@@ -41,6 +38,16 @@ def era_of(project: "Project", path: Path, distribution: str) -> Era:
     if any(project.layout.project_of(each) == home for each in project.support):
         return "modern"
     return "unknown"
+
+
+def has_twin(project: "Project", alias: cst.ImportAlias) -> bool:
+    """Whether `try` and `except ImportError` choose between this import and one that only the new SDK has."""
+    attempt = project.enclosing(alias, cst.Try)
+    if attempt is None or not is_sdk(project.imported(alias)):
+        return False
+    branch = next(each for each in project.ancestors(alias) if project.parent(each) is attempt)
+    others = [each for each in project.inside(attempt, cst.ImportAlias) if not project.contains(branch, each)]
+    return any(_era_of_name(project.imported(each)) == "modern" for each in others)
 
 
 def _era_of_name(name: str) -> Era:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import libcst as cst
 
 from codemods.project.annotations import annotated
+from codemods.project.era import has_twin
 from codemods.project.scopes import import_source
 from codemods.project.standard import standard_call, standard_method
 from codemods.project.syntax import argument, dotted, last_name, parameters, string_value
@@ -172,7 +173,7 @@ class Inference:
                 return annotated(self, parent.pattern.cls, parent)
         binder = project.binder(target)
         if isinstance(binder, cst.ImportAlias):
-            return self._import(binder)
+            return UNKNOWN if has_twin(project, binder) else self._import(binder)
         holder = project.parent(binder) if isinstance(binder, cst.AsName) else None
         if isinstance(holder, cst.WithItem):
             return self.entered(self.values(holder.item))

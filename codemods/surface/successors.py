@@ -111,6 +111,8 @@ def current_name(name: str) -> str | None:
     origin = canonical(name)
     if moved := MOVED.get(origin) or MOVED.get(name):
         return moved
+    if origin.startswith("mcp.types.") and exists_now(origin):
+        return origin
     for candidate in (name, origin):
         prefix = next((each for each in MODULES if f"{candidate}.".startswith(f"{each}.")), "")
         module, _, last = (MODULES.get(prefix, "") + candidate.removeprefix(prefix)).rpartition(".")

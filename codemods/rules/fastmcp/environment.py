@@ -31,7 +31,7 @@ _HARMLESS = ("FASTMCP_SHOW_CLI_BANNER", "FASTMCP_DECORATOR_MODE")
 _NAME = rf"({'|'.join(_IGNORED)})\b"
 _SET_IN_PYTHON = re.compile(rf"""^[^#]*?(?:(?:setdefault|putenv)\(["']{_NAME}|["']{_NAME}["'](?:\] *=[^=]|:))""")
 _SET_ELSEWHERE = re.compile(rf"^[^#]*?{_NAME}")
-_READ = re.compile(rf"""(?:getenv\(|environ\.get\(|environ\[)["']{_NAME}["'](?!\] *=[^=])""")
+_READ = re.compile(rf"""(?:get\w*\(|environ\[)["']{_NAME}["'](?!\] *=[^=])""")
 
 
 @rule("MCP516", "error", "manual")

@@ -2,6 +2,9 @@
 
 It used to return the content blocks, or a pair of them and the structured content. Tests index into that. The fix
 passes the result through `unpack_tool_result()`, which gives the old shape.
+
+An override of `call_tool()`, `get_prompt()` or `read_resource()` is now handed a context too. The fix adds the
+parameter if the override only passes the result on. One that builds or reads a result is reported.
 """
 
 from collections.abc import Iterator
@@ -35,7 +38,40 @@ def check(project: Project) -> Iterator[Hit]:
             takes = len(method.params.params) + 9 * isinstance(method.params.star_arg, cst.Param)
             if takes < {"call_tool": 4, "get_prompt": 4, "read_resource": 3}.get(method.name.value, 0):
                 remedy = "Add a `context=None` parameter, pass it to `super()`, and return the new result type."
-                yield Hit(method, f"The SDK passes a context to `{method.name.value}()` now", remedy=remedy)
+                fix = partial(_pass_context, method) if _only_delegates(project, method) else None
+                yield Hit(method, f"The SDK passes a context to `{method.name.value}()` now", fix, remedy)
+
+
+def _delegations(project: Project, method: cst.FunctionDef) -> list[cst.Call]:
+    calls = project.inside(method, cst.Call)
+    return [each for each in calls if project.code(each.func) == f"super().{method.name.value}"]
+
+
+def _only_delegates(project: Project, method: cst.FunctionDef) -> bool:
+    """Whether an override returns what the SDK's method returns, and never looks into it."""
+    results = [project.parent(each) for each in _delegations(project, method)]
+    passed_on: set[cst.CSTNode | None] = set(results)
+    for result in results:
+        holder = project.parent(result) if isinstance(result, cst.Await) else None
+        if isinstance(holder, cst.Assign) and isinstance(name := holder.targets[0].target, cst.Name):
+            is_only = project.lookup(name.value, name) == [name]
+            if not is_only or not all(isinstance(project.parent(use), cst.Return) for use in project.uses(name)):
+                return False
+            passed_on.update(project.uses(name))
+        elif not isinstance(holder, cst.Return):
+            return False
+    is_free = not any(each.value == "context" for each in project.inside(method, cst.Name))
+    return bool(results) and is_free and all(each.value in passed_on for each in project.inside(method, cst.Return))
+
+
+def _pass_context(method: cst.FunctionDef, editor: Editor) -> None:
+    editor.add_parameter(
+        method, f"context: {editor.name('mcp.server.mcpserver.Context', method)} | None = None", last=True
+    )
+    for call in _delegations(editor.project, method):
+        editor.add_argument(call, "context=context")
+    if method.returns:
+        editor.replace(method.returns.annotation, editor.name("typing.Any", method))
 
 
 def _unpack(result: cst.CSTNode, editor: Editor) -> None:

@@ -1,7 +1,7 @@
 """A model is built with camelCase keywords.
 
 `Tool(inputSchema=...)` still runs, but type checkers now know the field only as `input_schema`. The fix renames the
-keywords. There is one finding for each file.
+keywords, as part of a port. There is one finding for each file.
 """
 
 from collections import defaultdict
@@ -14,6 +14,7 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.module import Module
 from codemods.rule import Hit, rule
+from codemods.rules.classes import is_unported
 from codemods.rules.sdk.fields import had_field, model_calls, renamed_fields
 
 
@@ -23,7 +24,7 @@ def check(project: Project) -> Iterator[Hit]:
     for call, model in model_calls(project):
         keywords = (each.keyword for each in call.args if each.keyword and each.keyword.value in renamed_fields())
         found[project.module_of(call)] += [each for each in keywords if had_field(model, each.value)]
-    for names in filter(None, found.values()):
+    for names in (each for each in found.values() if each and is_unported(project, each[0])):
         first, more = names[0].value, f" (and {len(names) - 1} more in this file)" if names[1:] else ""
         yield Hit(names[0], f"`{first}=` is spelled `{renamed_fields()[first]}=` now{more}", partial(_rename, names))
 

@@ -7,6 +7,7 @@ An object of unknown type is rewritten only where the name is peculiar to MCP an
 Otherwise it gets a warning.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -75,7 +76,8 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
 
 
 def _knows_both(project: Project, where: cst.CSTNode, old: str) -> bool:
-    return renamed_fields()[old] in project.code(project.function_of(where) or project.statement(where))
+    code = project.code(project.function_of(where) or project.statement(where))
+    return bool(re.search(rf"""[."']{renamed_fields()[old]}\b""", code))
 
 
 def _is_own(project: Project, field: str) -> bool:

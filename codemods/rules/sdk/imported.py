@@ -6,11 +6,11 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.project import Project
+from codemods.project.era import has_twin
 from codemods.project.module import Module
 from codemods.project.scopes import import_source, local_name
-from codemods.project.syntax import last_name
 from codemods.surface import is_sdk, surfaces_for
-from codemods.surface.successors import exists_now
+from codemods.surface.successors import current_name, existed
 
 
 class Named(NamedTuple):
@@ -38,7 +38,7 @@ def _named_in(project: Project, module: Module) -> Iterator[Named]:
             yield Named(statement, import_source(statement))
     for alias in module.nodes(cst.ImportAlias):
         path = project.imported(alias)
-        if not is_sdk(path) or project.layout.find(module.path, path.partition(".")[0]) or _has_twin(project, alias):
+        if not is_sdk(path) or project.layout.find(module.path, path.partition(".")[0]) or has_twin(project, alias):
             continue
         yield Named(alias, path)
         root = path if alias.asname or isinstance(project.parent(alias), cst.ImportFrom) else local_name(alias)
@@ -47,18 +47,5 @@ def _named_in(project: Project, module: Module) -> Iterator[Named]:
             reached = root
             while is_module(reached) and isinstance(parent := project.parent(node), cst.Attribute):
                 node, reached = parent, f"{reached}.{parent.attr.value}"
-            if isinstance(node, cst.Attribute):
+            if isinstance(node, cst.Attribute) and (current_name(root) or not existed(root)):
                 yield Named(node, reached)
-
-
-def _has_twin(project: Project, alias: cst.ImportAlias) -> bool:
-    """Whether `try` and `except ImportError` choose between this import and one that the new SDK has."""
-    attempt = project.enclosing(alias, cst.Try)
-    caught = (
-        {last_name(name) for each in attempt.handlers for name in project.inside(each, cst.Name)} if attempt else ()
-    )
-    if attempt is None or not {"ImportError", "ModuleNotFoundError"}.intersection(caught):
-        return False
-    branch = next(each for each in project.ancestors(alias) if project.parent(each) is attempt)
-    others = [each for each in project.inside(attempt, cst.ImportAlias) if not project.contains(branch, each)]
-    return any(is_sdk(path) and exists_now(path) for path in map(project.imported, others))

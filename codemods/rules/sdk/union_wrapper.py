@@ -35,7 +35,7 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(
                 call, f"`{name}` is a union now, and cannot be called", partial(_unwrap, call, call.args[0].value)
             )
-        elif isinstance(parent, cst.Attribute) and parent.attr.value in _PARSERS:
+        elif isinstance(parent, cst.Attribute) and parent.attr.value in _PARSERS and not project.binder(parent):
             adapter = _UNIONS[min(project.qualified(reference) & _UNIONS.keys())]
             yield Hit(parent, f"`{name}` is a union now, and cannot parse", partial(_adapt, parent, adapter))
     for attribute in project.attributes("root"):

@@ -152,7 +152,7 @@ def test_what_cannot_be_ported_is_reported(tmp_path):
 
         class Allowing(FastMCP):
             async def call_tool(self, name, arguments):
-                return await super().call_tool(name, arguments)
+                return (await super().call_tool(name, arguments))[0]
 
         app = Allowing("x").sse_app(mount_path="/a")
         """
@@ -247,3 +247,30 @@ def test_state_under_the_session_object_lasts_on_stdio_and_is_reported_for_http(
     assert "keep_sessions(mcp)" in fixed_server(tmp_path, source.format(""), calls)
     remaining = fix(project(tmp_path / "http", source.format("'streamable-http'")))
     assert [each.code for each in remaining] == ["MCP601"]
+
+
+def test_an_override_that_guards_tools_still_guards_them(tmp_path):
+    source = """
+        from mcp.server.fastmcp import Context, FastMCP
+
+        class Allowing(FastMCP):
+            async def call_tool(self, name, arguments) -> list:
+                if name != "read":
+                    raise PermissionError(f"{name} is not allowed")
+                result = await super().call_tool(name, arguments)
+                return result
+
+        mcp = Allowing("files")
+
+        @mcp.tool()
+        async def read(ctx: Context) -> str:
+            await ctx.info("reading")
+            return "text"
+
+        @mcp.tool()
+        def erase() -> str:
+            return "erased"
+
+        mcp.run()
+        """
+    assert "context=context" in fixed_server(tmp_path, source, [{"tool": "read"}, {"tool": "erase"}])

@@ -42,9 +42,12 @@ def test_a_star_import(tmp_path):
 def test_a_choice_between_both_sdks_is_left_alone(tmp_path):
     source = """
         try:
-            from mcp import MCPError
+            from mcp.server import MCPServer as Server
         except ImportError:
-            from mcp import McpError as MCPError
+            from mcp.server.fastmcp import FastMCP as Server
+        from mcp.types import Tool
+
+        Server("both"), Tool(name="t", inputSchema={})
         """
     assert findings(project(tmp_path, source, MODERN)) == []
 
