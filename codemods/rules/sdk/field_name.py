@@ -31,7 +31,7 @@ _BY_NAME = ("getattr", "hasattr", "setattr")
 @rule("MCP106", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     fields = {old: new for old, new in renamed_fields().items() if old != "progressToken"}
-    outside = project.matching(rf"\.(?:{'|'.join(PECULIAR)})\b".encode()) if project.modules else []
+    outside = project.matching(rf"\.(?:{'|'.join(fields)})\b".encode()) if project.modules else []
     for module in dict.fromkeys([*project.modules, *outside]):
         for name in (each for old in renamed_fields() for each in module.names(old)):
             match project.parent(name):
@@ -65,10 +65,11 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
     if _is_on_model(project, owner, old):
         yield _hit(where, name, old)
     elif is_unknown(project, owner) and last_name(owner) not in ("self", "cls"):
-        is_likely = old in PECULIAR or is_test(project, where)
+        uses_sdk = project.module_of(where) in project.modules
+        is_likely = old in PECULIAR or (uses_sdk and is_test(project, where))
         if is_likely and is_unported(project, where) and not _is_own(project, old):
             yield _hit(where, name, old)
-        else:
+        elif uses_sdk or is_likely:
             message = f"If this is an SDK model, its `{old}` is `{renamed_fields()[old]}` now"
             yield Hit(
                 where, message, remedy="Annotate the object's type, so that this can be told.", severity="warning"

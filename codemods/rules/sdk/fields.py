@@ -23,7 +23,8 @@ def renamed_fields() -> dict[str, str]:
 
 def models(project: Project, node: cst.CSTNode) -> list[str]:
     """The protocol models that an expression can be an instance of."""
-    classes = [each.cls for each in project.values(node) if isinstance(each, Instance)]
+    values = project.values(node) or project.values(node, anywhere=True)
+    classes = [each.cls for each in values if isinstance(each, Instance)]
     return sorted({base for cls in classes for base in project.sdk_bases(cls) if base.startswith("mcp.types.")})
 
 

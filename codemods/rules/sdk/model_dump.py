@@ -24,6 +24,8 @@ def check(project: Project) -> Iterator[Hit]:
         call = project.call_of(attribute)
         if call is None or argument(call, "by_alias") or any(each.star for each in call.args):
             continue
+        if attribute.attr.value in ("dict", "json") and not project.values(attribute.value):
+            continue  # Too common a name to be worth parsing more modules for.
         if any(map(_has_camel_case, models(project, attribute.value))) and is_unported(project, call):
             yield Hit(call, f"`{attribute.attr.value}()` gives snake_case keys now", partial(_by_alias, call))
 

@@ -113,3 +113,18 @@ def test_request_meta(tmp_path):
         """,
     )
     assert 'params.meta.get("trace")' in text
+
+
+def test_a_model_is_followed_through_modules_that_import_no_sdk(tmp_path):
+    files = {
+        "pages.py": """
+            from mcp.types import Resource
+
+            class Page:
+                def describe(self):
+                    return Resource(uri="page://a", name="a", mimeType="text/plain")
+            """,
+        "registry.py": "from pages import Page\nPAGES = [Page()]\n",
+        "server.py": "from registry import PAGES\nprint([page.describe().mimeType for page in PAGES])\n",
+    }
+    assert "describe().mime_type" in fixed_script(tmp_path, files)
