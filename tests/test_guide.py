@@ -1,11 +1,12 @@
 """The examples in MIGRATION.md are what the toolkit does."""
 
 import re
+import subprocess
 
 import pytest
 
 from tests.codemods.harness import fix, project, run
-from tests.environments import ROOT
+from tests.environments import MIGRATE, ROOT
 
 BLOCKS = re.findall(r"```python (\w+)\n(.*?)```", (ROOT / "MIGRATION.md").read_text(), re.DOTALL)
 PAIRS = list(zip(*([code for label, code in BLOCKS if label == side] for side in ("before", "after")), strict=True))
@@ -56,3 +57,11 @@ def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_readmes_scan_finds_what_its_picture_shows():
+    arguments = re.search(r"dev\.py migrate (.*?) +#", (ROOT / "README.md").read_text())[1].split()
+    done = subprocess.run([*MIGRATE, *arguments], cwd=ROOT, capture_output=True, text=True)
+    shown = set(re.findall(r"MCP\d{3}", (ROOT / "docs/scan.svg").read_text()))
+    assert done.returncode == 1
+    assert shown and shown <= set(re.findall(r"MCP\d{3}", done.stdout))

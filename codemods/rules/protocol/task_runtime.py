@@ -41,6 +41,8 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(attribute, "The SDK's Tasks runtime is gone", remedy=remedy)
         elif call and member == "enable_tasks" and (is_vague or is_a(project, owner, LOW_LEVEL)):
             yield Hit(attribute, "`server.experimental` is gone", partial(_enable, owner, call))
+        elif parent and member == "task_support" and is_a(project, owner, LOW_LEVEL):
+            yield Hit(attribute, "`server.experimental` is gone", partial(_enable, owner, parent))
         elif call and member in _HANDLERS and not call.args and is_a(project, owner, LOW_LEVEL):
             yield Hit(attribute, "`server.experimental` is gone", partial(_handle, owner, call))
         elif project.binder(attribute):
@@ -49,9 +51,10 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(attribute, "`ctx.experimental` is gone", partial(_request, attribute))
 
 
-def _enable(server: cst.CSTNode, call: cst.Call, editor: Editor) -> None:
-    arguments = ", ".join([editor.text(server), *map(editor.text, call.args)])
-    editor.replace(call, f"{editor.name('mcp_support.enable_tasks', call)}({arguments})")
+def _enable(server: cst.CSTNode, use: cst.CSTNode, editor: Editor) -> None:
+    """Enabling again only returns the runtime."""
+    arguments = ", ".join(map(editor.text, [server, *getattr(use, "args", ())]))
+    editor.replace(use, f"{editor.name('mcp_support.enable_tasks', use)}({arguments})")
 
 
 def _handle(server: cst.CSTNode, call: cst.Call, editor: Editor) -> None:
