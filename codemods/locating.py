@@ -38,11 +38,10 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
     """None for a hit that a comment silences."""
     severity = hit.severity or rule.severity
     kind: FixKind = "manual" if hit.fix is None else "unsafe" if hit.unsafe or rule.fix == "unsafe" else "safe"
+    remedy = "" if kind == "safe" else hit.remedy
     if isinstance(hit.where, Line):
         path, number, text = hit.where
-        finding = Finding(
-            path, number, 1, rule.code, hit.message, severity, kind, hit.remedy, number, len(text) + 1, text
-        )
+        finding = Finding(path, number, 1, rule.code, hit.message, severity, kind, remedy, number, len(text) + 1, text)
         return None if is_ignored(rule.code, text) else Located(finding, hit, needs_todo=False)
     node = hit.where.name if isinstance(hit.where, cst.FunctionDef | cst.ClassDef) else hit.where
     module, span = project.module_of(node), project.span(node)
@@ -56,7 +55,7 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
     start, end = module.position(span.start), module.position(span.end)
     text = near[0].rstrip("\r\n")
     return Located(
-        Finding(module.path, *start, rule.code, hit.message, severity, kind, hit.remedy, *end, text), hit, needs_todo
+        Finding(module.path, *start, rule.code, hit.message, severity, kind, remedy, *end, text), hit, needs_todo
     )
 
 

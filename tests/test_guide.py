@@ -63,5 +63,5 @@ def test_the_readmes_scan_finds_what_its_picture_shows():
     arguments = re.search(r"dev\.py migrate (.*?) +#", (ROOT / "README.md").read_text())[1].split()
     done = subprocess.run([*MIGRATE, *arguments], cwd=ROOT, capture_output=True, text=True)
     shown = set(re.findall(r"MCP\d{3}", (ROOT / "docs/scan.svg").read_text()))
-    assert done.returncode == 1
+    assert done.returncode == 0
     assert shown and shown <= set(re.findall(r"MCP\d{3}", done.stdout))

@@ -144,6 +144,8 @@ def _schema(schema: Json) -> Json:
     for part in list(subschemas(schema)):
         if isinstance(part.get("title"), str) and "const" not in part:
             del part["title"]
+        if part.get("default", "") is None:
+            del part["default"]
         if isinstance(part.get("required"), list):
             part["required"] = sorted(map(str, part["required"]))
         for keyword in [keyword for keyword in ("required", "properties") if part.get(keyword) in ([], {})]:

@@ -13,7 +13,8 @@ OVER_HTTP = "import server, uvicorn; uvicorn.run(server.server.streamable_http_a
 
 def test_a_rewritten_server_passes_every_tasks_scenario(suite, tmp_path):  # noqa: F811
     source = (ROOT / "tests/conformance/legacy_server.py").read_bytes()
-    assert fix(home := project(tmp_path / "server", {"server.py": source})) == []
+    home = project(tmp_path / "server", {"server.py": source})
+    assert fix(home) == []
     port = free_port()
     with listening([python_with("mcp2"), "-W", "ignore", "-c", OVER_HTTP.format(port)], port, cwd=home):
         options = ["--url", f"http://127.0.0.1:{port}/mcp", "--requirements", "2026-07-28", "--timeout", "15000"]
