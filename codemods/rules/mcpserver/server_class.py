@@ -46,7 +46,7 @@ def check(project: Project) -> Iterator[Hit]:
     for base in bases:
         yield Hit(base, _MESSAGE, partial(_port, base, features))
     for call in calls:
-        yield Hit(call.func, _MESSAGE, partial(_construct, call, features))
+        yield Hit(call, _MESSAGE, partial(_construct, call, features))
     for call in [*calls, *project.method_calls(HIGH_LEVEL, "run", "sse_app", "run_sse_async")]:
         for each in (each for each in call.args if each.keyword and each.keyword.value == "mount_path"):
             remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."

@@ -14,6 +14,7 @@ from codemods.project import Project
 from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, was_legacy
+from codemods.rules.design.usage import serves_http
 from codemods.rules.servers import can_set_up, passed_to, servers_for, set_up
 
 _ROUTE = "mcp_support.progress_on_request_stream"
@@ -26,7 +27,9 @@ def check(project: Project) -> Iterator[Hit]:
         if call is None or argument(call, "related_request_id", 4) or is_test(project, call):
             continue
         if was_legacy(project, call) and (is_a(project, owner, SERVER_SESSION) or is_unknown(project, owner)):
-            servers = servers_for(project, call, *HIGH_LEVEL, LOW_LEVEL)
+            servers = [
+                each for each in servers_for(project, call, *HIGH_LEVEL, LOW_LEVEL) if serves_http(project, each)
+            ]
             if waiting := [each for each in servers if not passed_to(project, each, _ROUTE)]:
                 fix = partial(_route, waiting) if all(can_set_up(project, each) for each in waiting) else None
                 message = "Over HTTP this progress does not reach clients of 2026-07-28"

@@ -66,6 +66,7 @@ def test_a_tools_only_server_acknowledges_a_listener(tmp_path):
 
 def test_list_changes_and_progress_of_a_high_level_server(tmp_path):
     source = """
+        import sys
         from mcp.server.fastmcp import Context, FastMCP
 
         mcp = FastMCP("growing")
@@ -77,7 +78,7 @@ def test_list_changes_and_progress_of_a_high_level_server(tmp_path):
             await ctx.session.send_tool_list_changed()
             return "grown"
 
-        mcp.run()
+        mcp.run("streamable-http" if "--http" in sys.argv else "stdio")
         """
     text = fixed_server(tmp_path, source, [{"tool": "grow"}])
     assert "subscriptions=change_bus" in text
