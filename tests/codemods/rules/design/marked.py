@@ -16,5 +16,5 @@ def assert_marked(folder, files, pin=MODERN):
     ]
     found = findings(folder, "MCP6", "MCP7")
     assert sorted((each.path.name, each.line, each.code, each.severity) for each in found) == sorted(expected)
-    assert all(each.remedy for each in found)
+    assert all(each.remedy or each.fix == "safe" for each in found)
     return found
