@@ -55,4 +55,4 @@ def test_the_tables_of_renames_agree_with_the_installed_sdks(tmp_path):
     imports += ["from {0} import {2}".format(*new.rpartition(".")) for new in MOVED.values()]
     (tmp_path / "server.py").write_text("\n".join([*imports, "print('imported')"]))
     assert any(map(is_sdk, MOVED.values()))
-    assert run(tmp_path, "fastmcp4") == "imported\n"
+    assert run(tmp_path, "fastmcp4-tasks") == "imported\n"

@@ -14,6 +14,7 @@ import libcst as cst
 
 from codemods.editing import Editor
 from codemods.project import Project
+from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.classes import FASTMCP
 
@@ -33,6 +34,10 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(call, _MESSAGE, remedy="Read `content` and `structured_content`.", severity="warning")
         elif not isinstance(project.parent(result), cst.Expr):
             yield Hit(call, _MESSAGE, partial(_unpack, result))
+    for owner, method, position in (("ToolManager", "call_tool", 2), ("Tool", "run", 1)):
+        for call in project.method_calls(f"mcp.server.fastmcp.tools.{owner}", method):
+            if not argument(call, "context", position) and not any(each.star for each in call.args):
+                yield Hit(call, f"`{owner}.{method}()` needs a context now", partial(_give_context, call))
     for cls in project.subclasses(FASTMCP, "mcp.server.MCPServer"):
         for method in (each for each in cls.body.body if isinstance(each, cst.FunctionDef)):
             takes = len(method.params.params) + 9 * isinstance(method.params.star_arg, cst.Param)
@@ -72,6 +77,10 @@ def _pass_context(method: cst.FunctionDef, editor: Editor) -> None:
         editor.add_argument(call, "context=context")
     if method.returns:
         editor.replace(method.returns.annotation, editor.name("typing.Any", method))
+
+
+def _give_context(call: cst.Call, editor: Editor) -> None:
+    editor.add_argument(call, f"context={editor.name('mcp.server.mcpserver.Context', call)}()")
 
 
 def _unpack(result: cst.CSTNode, editor: Editor) -> None:

@@ -1,10 +1,8 @@
 """`mcp._mcp_server` is gone.
 
 Projects reached for it to set a version, to read the server's identity, to connect a test client, and to register
-handlers that `FastMCP` had no decorator for. The fix uses a public API for each of these.
-
-Any other use, such as running the inner server on streams of your own, has no public equal. With `--unsafe-fixes` it
-becomes `_lowlevel_server`, which is as private as the old name was.
+handlers that `FastMCP` had no decorator for. The fix uses a public API for each of these. Any other use, such as
+running the inner server on streams of your own, goes through `inner_server()` in `mcp_support.py`.
 """
 
 from collections.abc import Iterator
@@ -31,10 +29,7 @@ def check(project: Project) -> Iterator[Hit]:
         is_decorator = isinstance(parent, cst.Attribute) and parent.attr.value in METHODS
         if is_decorator or project.binder(inner) or not seems(project, inner.value, "mcp$", *HIGH_LEVEL):
             continue
-        if fix := _public_way(project, inner):
-            yield Hit(inner, _MESSAGE, fix)
-        else:
-            yield Hit(inner, _MESSAGE, partial(_rename, inner), unsafe=True)
+        yield Hit(inner, _MESSAGE, _public_way(project, inner) or partial(_reach, inner))
 
 
 def _public_way(project: Project, inner: cst.Attribute) -> Fix | None:
@@ -79,5 +74,5 @@ def _request_context(inner: cst.Attribute, editor: Editor) -> None:
     editor.replace(inner.attr, "current_context()")
 
 
-def _rename(inner: cst.Attribute, editor: Editor) -> None:
-    editor.replace(inner.attr, "_lowlevel_server")
+def _reach(inner: cst.Attribute, editor: Editor) -> None:
+    editor.replace(inner, f"{editor.name('mcp_support.inner_server', inner)}({editor.text(inner.value)})")

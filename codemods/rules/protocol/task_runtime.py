@@ -36,7 +36,7 @@ def check(project: Project) -> Iterator[Hit]:
         member = parent.attr.value if isinstance(parent, cst.Attribute) else ""
         call = project.call_of(parent) if parent else None
         is_vague = is_unknown(project, owner)
-        if last_name(owner) == "_mcp_server":
+        if last_name(owner.func if isinstance(owner, cst.Call) else owner) in ("_mcp_server", "inner_server"):
             remedy = "Serve the tasks from a low-level `Server`, and run the fix again."
             yield Hit(attribute, "The SDK's Tasks runtime is gone", remedy=remedy)
         elif call and member == "enable_tasks" and (is_vague or is_a(project, owner, LOW_LEVEL)):

@@ -106,6 +106,8 @@ def test_direct_calls_and_the_default_name(tmp_path):
             return [TextContent(type="text", text=str(a + 1))]
 
         blocks, structured = asyncio.run(mcp.call_tool("add", {"a": 1}))
+        print(asyncio.run(mcp._tool_manager.call_tool("add", {"a": 2}))[0].text)
+        print(asyncio.run(mcp._tool_manager.get_tool("add").run({"a": 3}))[0].text)
         print(mcp._mcp_server.name, blocks[0].text, structured["result"][0]["text"])
         """,
     )
@@ -135,15 +137,28 @@ def test_handlers_on_the_inner_server(tmp_path):
     assert "_mcp_server" not in text
 
 
-def test_other_uses_of_the_inner_server_need_unsafe_fixes(tmp_path):
-    source = (
-        "from mcp.server.fastmcp import FastMCP\nmcp = FastMCP('x')\nmcp._mcp_server.create_initialization_options()\n"
-    )
-    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP205"]
-    assert fix(tmp_path, unsafe_fixes=True) == []
-    assert (
-        (tmp_path / "server.py").read_text().endswith("('x')\nmcp._lowlevel_server.create_initialization_options()\n")
-    )
+def test_the_inner_server_on_streams_of_the_projects_own(tmp_path):
+    source = """
+        import anyio
+        from mcp import types
+        from mcp.server.fastmcp import FastMCP
+        from mcp.server.stdio import stdio_server
+
+        mcp = FastMCP("own")
+
+        @mcp.tool()
+        def version() -> str:
+            return f"{types.CallToolRequest in mcp._mcp_server.request_handlers}"
+
+        async def main(number):
+            inner = mcp._mcp_server
+            inner.version = number
+            async with stdio_server() as (read, write):
+                await inner.run(read, write, inner.create_initialization_options())
+
+        anyio.run(main, "7")
+        """
+    assert "inner = inner_server(mcp)" in fixed_server(tmp_path, source, [{"tool": "version"}])
 
 
 def test_what_cannot_be_ported_is_reported(tmp_path):
