@@ -61,8 +61,7 @@ def _context_member(attribute: cst.Attribute, editor: Editor) -> None:
     if attribute.attr.value == "fastmcp":
         editor.replace(attribute.attr, "mcp_server")
     else:
-        key = "'client_id'" if editor.project.enclosing(attribute, cst.FormattedString) else '"client_id"'
-        editor.replace(attribute, f"({editor.text(attribute.value)}.request_context.meta or {{}}).get({key})")
+        editor.replace(attribute, f'({editor.text(attribute.value)}.request_context.meta or {{}}).get("client_id")')
 
 
 def _property(call: cst.Call, editor: Editor) -> None:

@@ -80,19 +80,13 @@ def _attribute_hit(project: Project, attribute: cst.Attribute) -> Hit:
         elif name == "model_dump":
             editor.replace(project.call_of(attribute) or attribute, f"dict({meta})")
         else:
-            editor.replace(attribute, f"{meta}.get({_quoted(project, attribute, name)})")
+            editor.replace(attribute, f"{meta}.get({_key(name)})")
 
     return Hit(attribute, _MESSAGE, fix)
 
 
-def _quoted(project: Project, at: cst.CSTNode, name: str) -> str:
-    """Before Python 3.12 an f-string cannot hold its own kind of quote."""
-    around = project.enclosing(at, cst.FormattedString)
-    return _key(name).replace('"', "'") if around and around.end == '"' else _key(name)
-
-
 def _look_up(call: cst.Call, name: str, editor: Editor) -> None:
-    meta, key = f"({editor.text(call.args[0].value)} or {{}})", _quoted(editor.project, call, name)
+    meta, key = f"({editor.text(call.args[0].value)} or {{}})", _key(name)
     default = [editor.text(each.value) for each in call.args[2:] if last_name(each.value) != "None"]
     is_test_for = last_name(call.func) == "hasattr"
     editor.replace(call, f"({key} in {meta})" if is_test_for else f"{meta}.get({', '.join([key, *default])})")
