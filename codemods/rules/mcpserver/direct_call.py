@@ -34,10 +34,10 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(call, _MESSAGE, remedy="Read `content` and `structured_content`.", severity="warning")
         elif not isinstance(project.parent(result), cst.Expr):
             yield Hit(call, _MESSAGE, partial(_unpack, result))
-    for owner, method, position in (("ToolManager", "call_tool", 2), ("Tool", "run", 1)):
-        for call in project.method_calls(f"mcp.server.fastmcp.tools.{owner}", method):
+    for owner, name, position in (("ToolManager", "call_tool", 2), ("Tool", "run", 1)):
+        for call in project.method_calls(f"mcp.server.fastmcp.tools.{owner}", name):
             if not argument(call, "context", position) and not any(each.star for each in call.args):
-                yield Hit(call, f"`{owner}.{method}()` needs a context now", partial(_give_context, call))
+                yield Hit(call, f"`{owner}.{name}()` needs a context now", partial(_give_context, call))
     for cls in project.subclasses(FASTMCP, "mcp.server.MCPServer"):
         for method in (each for each in cls.body.body if isinstance(each, cst.FunctionDef)):
             takes = len(method.params.params) + 9 * isinstance(method.params.star_arg, cst.Param)
