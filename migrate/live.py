@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
-from urllib.parse import urlsplit
 
 import click
 
 from migrate.failure import Failure
 from migrate.parameters import parse_header
 from migrate.terminal import printable, show
-from shims.upstream import Command, Endpoint, Url
+from shims.upstream import Command, Endpoint, TransportError, Url
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -59,19 +58,12 @@ def server_at(target: str | Sequence[str], headers: Sequence[str], *, verbose: b
     """`target` is a URL, or the words of a command."""
     with ExitStack() as stack:
         if isinstance(target, str):
-            _check_url(target)
-            yield Server(Url(target, dict(map(parse_header, headers))))
+            url = Url(target, dict(map(parse_header, headers)))
+            try:
+                url.check()
+            except TransportError as error:
+                raise Failure(str(error)) from None
+            yield Server(url)
         else:
             output = None if verbose else stack.enter_context(tempfile.TemporaryFile("a+", errors="backslashreplace"))
             yield Server(Command(target, stderr=output))
-
-
-def _check_url(url: str) -> None:
-    """The cause leaves the URL out, as it may hold a password."""
-    try:
-        parts = urlsplit(url)
-        is_usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable:
-        raise Failure("the URL should read http://HOST:PORT/PATH or https://HOST/PATH")

@@ -1,15 +1,18 @@
 """The two ways to name a server."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO
 from urllib.parse import urlsplit
 
-from shims.upstream.transport import MAX_MESSAGE_BYTES, Receiver, Transport
+from shims.upstream.transport import MAX_MESSAGE_BYTES, Receiver, Transport, TransportError
 
 OWN_VARIABLES = "MCP_SHIM_"
 """The prefix of the shim's settings, some of them secret, which a child does not inherit."""
+
+_SECRET_PARTS = re.compile(r"(?<=//)[^/?#]*@|[?#].*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,17 @@ class Url:
     max_message_bytes: int = MAX_MESSAGE_BYTES
 
     def __str__(self) -> str:
-        parts = urlsplit(self.url)
-        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+        return _SECRET_PARTS.sub("", self.url)
+
+    def check(self) -> None:
+        """Refuse a URL that cannot be used. The cause leaves it out, as it may hold a password."""
+        try:
+            parts = urlsplit(self.url)
+            is_usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            is_usable = False
+        if not is_usable:
+            raise TransportError("the URL should read http://HOST:PORT/PATH or https://HOST/PATH")
 
     async def connect(self, receiver: Receiver) -> Transport:
         from shims.upstream.streamable_http import StreamableHttpTransport

@@ -157,13 +157,11 @@ def _redirection(response: httpx.Response) -> httpx.URL | None:
 
 
 def _parse_url(endpoint: Url) -> httpx.URL:
+    endpoint.check()
     try:
-        url = httpx.URL(endpoint.url)
+        return httpx.URL(endpoint.url)
     except httpx.InvalidURL as error:
         raise TransportError(f"the URL is not valid: {error}") from None
-    if url.scheme not in ("http", "https") or not url.host:
-        raise TransportError("the URL must start with http:// or https:// and name a host")
-    return url
 
 
 @cache
