@@ -5,6 +5,7 @@ A plain rename is not enough:
 - When a tool raises, the model used to read the exception's text. It now gets only "Error executing tool".
 - A plain `def` handler now runs on a worker thread, at the same time as others. A SQLite connection refuses that, and
   a counter loses updates.
+- A resource template's values now arrive percent-decoded, so a handler that decodes them does it twice.
 - The second positional argument is the title, no longer the instructions.
 - `host`, `port` and the other HTTP settings are no longer the constructor's.
 
@@ -20,6 +21,7 @@ import libcst as cst
 
 from codemods.editing import Editor
 from codemods.project import Project
+from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.classes import FASTMCP, HIGH_LEVEL
 from codemods.rules.mcpserver.registrations import registrations
@@ -67,9 +69,13 @@ def _uses_sdk_constructor(project: Project, call: cst.Call) -> bool:
 
 
 def _features(project: Project) -> Iterator[str]:
-    for kind, _, function in registrations(project):
+    for kind, call, function in registrations(project):
         if kind != "tool":
             yield f"{kind}s"
+        if kind == "resource" and (given := argument(call, "uri", 0)):
+            uri = project.constant(given.value)
+            if not isinstance(uri, str) or "{" in uri:
+                yield "templates"
         if function is None or not function.asynchronous:
             yield "event_loop"
         returns = project.code(function.returns.annotation) if function and function.returns else ""

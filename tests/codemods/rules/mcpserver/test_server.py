@@ -189,6 +189,29 @@ def test_look_alikes_and_ported_code_are_left_alone(tmp_path):
     assert lines(project(tmp_path / "others", others), "MCP202", "MCP203") == []
 
 
+@pytest.mark.parametrize("define", ["def", "async def"])
+def test_template_values_are_decoded_only_by_the_handler(tmp_path, define):
+    source = f"""
+        from urllib.parse import unquote
+        from mcp.server.fastmcp import FastMCP
+
+        mcp = FastMCP("wiki")
+
+        @mcp.resource("wiki://page/{{title}}/{{number}}")
+        {define} page(title: str, number: int) -> str:
+            return repr([title, unquote(title), number])
+
+        @mcp.resource("wiki://front%20page")
+        {define} front() -> str:
+            return "Welcome."
+
+        mcp.run()
+        """
+    titles = ["tea", "green%20tea", "100%2541", "a%2Fb", "caf%C3%A9", "a@b", "%FF"]
+    uris = [*(f"wiki://page/{title}/2" for title in titles), "wiki://front%20page", "wiki://no%20page"]
+    fixed_server(tmp_path, source, [{"resource": uri} for uri in uris])
+
+
 def test_a_file_that_was_a_blob_stays_one(tmp_path):
     text = fixed_script(
         tmp_path,
