@@ -123,7 +123,7 @@ class Subscriptions:
         listener.task_ids = list(views)
         lists = {"resourceSubscriptions": listener.uris, "taskIds": listener.task_ids}
         honoured = dict.fromkeys(listener.kinds, True) | {key: items for key, items in lists.items() if items}
-        listener.send("notifications/subscriptions/acknowledged", {"notifications": honoured})
+        listener.send(names.ACKNOWLEDGED, {"notifications": honoured})
         listener.acknowledged = True
         # A task can change between its creation and this request.
         for view in views.values():

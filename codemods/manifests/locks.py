@@ -50,16 +50,6 @@ class Lock:
         found = re.search(rf'(?im)^(name = "{spelling}"|\s*"{spelling}": \{{|{spelling}(\[.*\])?==)', self.text)
         return self.text.count("\n", 0, found.end()) + 1 if found else 1
 
-    def reachable(self, roots: set[str]) -> set[str]:
-        """These distributions and all that they install."""
-        found, pending = set(), list(roots)
-        while pending:
-            name = pending.pop()
-            if name not in found and name in self.packages:
-                found.add(name)
-                pending += self.packages[name].needs
-        return found
-
 
 def is_lock_name(path: Path) -> bool:
     return path.name in _REFRESH or path.name.endswith(".py.lock")

@@ -29,10 +29,6 @@ def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
     return any(both.contains(version, prereleases=True) for version in bounds + above)
 
 
-def is_exact(specifier: SpecifierSet) -> bool:
-    return any(clause.operator in ("==", "===") and "*" not in clause.version for clause in specifier)
-
-
 def from_poetry(text: str) -> SpecifierSet:
     """Reads Poetry's carets, tildes and bare versions as well as PEP 440. Alternatives give the range around them."""
     first, *others = (_clauses(alternative) for alternative in re.split(r"\|+", text))

@@ -87,11 +87,11 @@ class Sources(Scopes):
 
     def attributes(self, *names: str, anywhere: bool = False) -> Iterator[cst.Attribute]:
         """Each `x.name` in `modules`; with `anywhere`, in the whole project, which suits rare names only."""
-        for module in self.mentioning(*(f".{name}" for name in names)) if anywhere else self.modules:
-            yield from self.attributes_in(module, *names)
+        modules = self.mentioning(*(f".{name}" for name in names)) if anywhere else self.modules
+        yield from self.attributes_in(modules, *names)
 
-    def attributes_in(self, module: Module, *names: str) -> Iterator[cst.Attribute]:
-        for name in (each for spelling in names for each in module.names(spelling)):
+    def attributes_in(self, modules: list[Module], *names: str) -> Iterator[cst.Attribute]:
+        for name in (each for module in modules for spelling in names for each in module.names(spelling)):
             if isinstance(parent := self.parent(name), cst.Attribute) and parent.attr is name:
                 is_imported = any(isinstance(each, cst.Import | cst.ImportFrom) for each in self.ancestors(name))
                 yield from () if is_imported else [parent]

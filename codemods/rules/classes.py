@@ -48,6 +48,13 @@ def seems(project: Project, node: cst.CSTNode, spelling: str, *classes: str) -> 
     return bool(re.search(spelling, last_name(node), re.IGNORECASE)) and is_unknown(project, node)
 
 
+def constructor_bindings(project: Project, call: cst.Call) -> list[cst.CSTNode]:
+    """Where the class that a call constructs, and its bases in the project, define `__init__`."""
+    classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
+    lineage = [each for cls in classes for each in project.lineage(cls) if isinstance(each, cst.ClassDef)]
+    return [name for each in lineage for name in project.members(each, "__init__")]
+
+
 def is_unported(project: Project, node: cst.CSTNode) -> bool:
     """For code that both SDKs accept and read differently: whether it was written for the old one."""
     eras = {project.era(node), project.era(node, "fastmcp")}

@@ -65,18 +65,21 @@ def can_set_up(project: Project, construction: cst.Call) -> bool:
 
 def set_up(editor: Editor, construction: cst.Call, function: str) -> None:
     """Passes a server to the function with this dotted name, as soon as it exists. See `can_set_up`."""
-    project, spelling = editor.project, editor.name(function, construction)
+    editor.insert_after(construction, f"{editor.name(function, construction)}({name_server(editor, construction)})")
+
+
+def name_server(editor: Editor, construction: cst.Call) -> str:
+    """What a new server is called on the next line. One that is returned at once gets a variable first."""
+    project = editor.project
     if name := variable_of(project, construction):
-        editor.insert_after(construction, f"{spelling}({name})")
-        return
-    name = "server"
+        return name
+    name, returned = "server", project.parent(construction)
     while project.lookup(name, construction):
         name = f"new_{name}"
-    returned = project.parent(construction)
     assert returned
     editor.replace(returned, f"{name} = {editor.text(construction)}")
-    editor.insert_after(construction, f"{spelling}({name})")
     editor.insert_after(construction, f"return {name}", last=True)
+    return name
 
 
 def passed_to(project: Project, construction: cst.Call, function: str) -> bool:

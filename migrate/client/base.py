@@ -36,6 +36,8 @@ LISTINGS = (
     Listing("resources/list", "resources", "resources", "uri"),
     Listing("resources/templates/list", "resources", "resourceTemplates", "uriTemplate"),
 )
+NOUNS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource template"}
+"""What an entry is called, by its listing's field."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from click import style
 
+from migrate.client.base import NOUNS
 from migrate.client.json_values import object_at
 from migrate.probing.detection import Probe
 from migrate.terminal import counted, printable
@@ -14,7 +15,6 @@ VERDICTS = {
     "modern": ("Modern", "green", "Legacy clients cannot use it"),
     "dual-era": ("Dual-era", "green", "it serves clients of 2026-07-28 and Legacy clients"),
 }
-NOUNS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource template"}
 
 
 def as_text(probe: Probe, *, over_http: bool) -> str:

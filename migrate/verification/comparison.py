@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from migrate.client.base import TOOLS, Listing
+from migrate.client.base import NOUNS, TOOLS, Listing
 from migrate.client.json_values import Json, objects_in
 from migrate.verification import tolerance
 from migrate.verification.calls import Call, Calls
@@ -16,7 +16,6 @@ from migrate.verification.tolerance import Masks, plain
 ABSENT = "(absent)"
 UNWANTED = "logs below the level asked for"
 
-_NOUNS = {"tools": "tool", "prompts": "prompt", "resources": "resource", "resourceTemplates": "resource template"}
 
 Pair = tuple[str, Any, Any]
 
@@ -69,7 +68,7 @@ def _surface(before: Recording, after: Recording, modern: bool) -> Iterator[Pair
         else:
             old_entries, new_entries = _by_name(old, listing, modern), _by_name(new, listing, modern)
             for name in old_entries | new_entries:
-                yield f"{_NOUNS[listing.field]} {name}", old_entries.get(name, ABSENT), new_entries.get(name, ABSENT)
+                yield f"{NOUNS[listing.field]} {name}", old_entries.get(name, ABSENT), new_entries.get(name, ABSENT)
 
 
 def _by_name(entries: list[Json], listing: Listing, modern: bool) -> Json:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from click import style
 
-from migrate.client.base import LISTINGS
+from migrate.client.base import LISTINGS, NOUNS
 from migrate.terminal import counted, printable
 from migrate.verification.comparison import Difference
 from migrate.verification.recording import Recording
@@ -14,7 +14,6 @@ NAMED_CALLS = 5
 MAX_LINES = 60
 MAX_LINE_CHARACTERS = 600
 
-_NOUNS = ("tool", "prompt", "resource", "resource template")
 _COLOURS = {"-": "red", "+": "green"}
 
 ByEra = Mapping[str, Sequence[Difference]]
@@ -78,8 +77,6 @@ def _failed(before: Recording) -> list[str]:
 
 
 def _compared(before: Recording) -> dict[str, int]:
-    lists = (before.lists[listing] for listing in LISTINGS)
-    sizes = {
-        noun: len(entries) if isinstance(entries, list) else 0 for noun, entries in zip(_NOUNS, lists, strict=True)
-    }
+    lists = {NOUNS[listing.field]: before.lists[listing] for listing in LISTINGS}
+    sizes = {noun: len(entries) if isinstance(entries, list) else 0 for noun, entries in lists.items()}
     return sizes | {"call": len(before.calls)}

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from shims.protocol.names import HEADER_NAME
+
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _QUOTABLE = re.compile(r"[!#-\[\]-~]+")
 """What may stand between the quotes of a challenge, unescaped."""
 _TRANSPORT_HEADERS = ("accept", "connection", "content-", "host", "last-event-id", "mcp-", "transfer-encoding")
@@ -36,7 +37,7 @@ class Identity:
     def __post_init__(self) -> None:
         self._check_tokens()
         for name in filter(None, [self.identity_header, *self.forward_headers]):
-            if not _HEADER_NAME.fullmatch(name):
+            if not HEADER_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not the name of a header")
             if name.lower().startswith(_TRANSPORT_HEADERS):
                 raise ValueError(f"the header {name} belongs to the transport, and cannot identify a caller")

@@ -1,5 +1,7 @@
 """Names that the specification fixes."""
 
+import re
+
 MODERN = "2026-07-28"
 LEGACY_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
@@ -39,3 +41,6 @@ LIST_CHANGES = {
 }
 RESOURCE_UPDATED = "notifications/resources/updated"
 CANCELLED = "notifications/cancelled"
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+
+HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

@@ -6,7 +6,6 @@ from shims.protocol import errors, names, results
 from shims.protocol.jsonrpc import member
 from shims.upstream import Message
 
-TERMINAL = ("completed", "failed", "cancelled")
 REQUIRED: Message = {"extensions": {names.TASKS: {}}}
 
 

@@ -1,15 +1,14 @@
 """Tool definitions that a Legacy revision allows and 2026-07-28 does not."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from shims.protocol.jsonrpc import member
+from shims.protocol.names import HEADER_NAME
 from shims.upstream import Message
 
 _ANNOTATION = "x-mcp-header"
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _NAMED_SCHEMAS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _DATA = ("const", "default", "enum", "examples")
 
@@ -40,7 +39,7 @@ def modernize(legacy: Any) -> Tool:
     header_params: dict[str, PropertyPath] = {}
     for path, part in _annotated(schema, ()):
         name = part[_ANNOTATION]
-        fits = type(name) is str and _TOKEN.fullmatch(name) and name.lower() not in header_params
+        fits = type(name) is str and HEADER_NAME.fullmatch(name) and name.lower() not in header_params
         if path and fits and part.get("type") in ("string", "integer", "boolean"):
             header_params[name.lower()] = path
         else:

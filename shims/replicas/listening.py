@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from shims.asgi import App, Event, Receive, Send
+from shims.protocol.names import ACKNOWLEDGED
 from shims.replicas.directory import HEARTBEAT_SECONDS, Directory
 from shims.replicas.peers import Peers, as_event
 from shims.replicas.request import Request
@@ -15,7 +16,6 @@ from shims.upstream.transport import MAX_MESSAGE_BYTES, parse
 
 logger = logging.getLogger(__name__)
 
-_ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _ACKNOWLEDGE_SECONDS = 10
 
 
@@ -52,7 +52,7 @@ class ListenEverywhere:
             await self._directory.refresh()
             if answers := self._follow_all():
                 await asyncio.wait(answers, timeout=_ACKNOWLEDGE_SECONDS)
-            if self._task_ids and messages[0].get("method") == _ACKNOWLEDGED:
+            if self._task_ids and messages[0].get("method") == ACKNOWLEDGED:
                 honoured = messages[0]["params"]["notifications"]
                 honoured["taskIds"] = list(dict.fromkeys([*honoured.get("taskIds", ()), *self._task_ids]))
             await self._send({**event, "body": b"".join(map(as_event, messages))})
@@ -96,7 +96,7 @@ class ListenEverywhere:
 
     async def _pass_on(self, message: Message, answered: asyncio.Future[None]) -> None:
         """A replica's final response is left out, because its end is not the subscription's."""
-        if message.get("method") == _ACKNOWLEDGED:
+        if message.get("method") == ACKNOWLEDGED:
             if not self._acknowledged.is_set():
                 self._task_ids += message["params"]["notifications"].get("taskIds", ())
             answered.set_result(None)

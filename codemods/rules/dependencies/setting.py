@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from codemods.editing import Editor
 from codemods.manifests import Manifest, is_manifest, read_manifest
@@ -16,6 +15,7 @@ from codemods.project import Project
 from codemods.project.era import Era
 from codemods.rule import Fix, Line
 from codemods.rules.dependencies.releases import SDKS, Release
+from codemods.rules.memory import per_project
 
 _DECORATORS_OF_1X = ("list_tools", "call_tool", "list_resources", "read_resource", "list_prompts", "get_prompt")
 
@@ -93,14 +93,10 @@ class Setting:
         return self.change(lambda manifest: edit(manifest, manifest.declaring(old.name)[index]))
 
 
-_KNOWN: WeakKeyDictionary[Project, list[tuple[Path, list[Path], list[Path]]]] = WeakKeyDictionary()
-
-
+@per_project
 def settings(project: Project) -> list[Setting]:
     """The manifests and lock files of code that uses an SDK."""
-    if project not in _KNOWN:
-        _KNOWN[project] = _pair(project)
-    found = [Setting(project, *each) for each in _KNOWN[project]]
+    found = [Setting(project, *each) for each in _pair(project)]
     for setting in found:
         try:
             setting.manifest = read_manifest(setting.path, project.files[setting.path])

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 import libcst as cst
 
 from codemods.project import Project
-from codemods.project.syntax import last_name, parameters
+from codemods.project.syntax import parameters
 from codemods.rule import Hit, rule
-from codemods.rules.design.usage import first_in_each_module, product_modules, serves_http
+from codemods.rules.design.usage import first_in_each_module, is_decorated, product_modules, serves_http
 
 _CONTENT = re.compile(r"(\w+_)?(base64|b64)(_\w+)?|(file|image|audio|video|pdf)_(bytes|data|contents?)")
 
@@ -27,7 +27,7 @@ def check(project: Project) -> Iterator[Hit]:
         parameter.name
         for module in product_modules(project, ".tool")
         for function in module.nodes(cst.FunctionDef)
-        if _is_tool(function)
+        if is_decorated(function, "tool")
         for parameter in parameters(function)
         if _holds_a_file(project, parameter) and serves_http(project, function)
     ]
@@ -37,11 +37,6 @@ def check(project: Project) -> Iterator[Hit]:
             f"`{name.value}` holds a file, and a request over 4 MiB gets HTTP 413{more}",
             remedy="If callers send more, set `max_request_body_size`.",
         )
-
-
-def _is_tool(function: cst.FunctionDef) -> bool:
-    decorators = (each.decorator for each in function.decorators)
-    return any(last_name(each.func if isinstance(each, cst.Call) else each) == "tool" for each in decorators)
 
 
 def _holds_a_file(project: Project, parameter: cst.Param) -> bool:

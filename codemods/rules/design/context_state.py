@@ -14,7 +14,7 @@ import libcst as cst
 from codemods.project import Project
 from codemods.project.syntax import argument, last_name
 from codemods.rule import Hit, rule
-from codemods.rules.design.usage import in_product
+from codemods.rules.design.usage import in_product, is_decorated
 
 _HANDLERS = ("tool", "resource", "prompt")
 
@@ -30,7 +30,8 @@ def check(project: Project) -> Iterator[Hit]:
         if writer.name.value == "on_initialize":
             is_carried = bool(same)
         else:
-            is_carried = _is_handler(writer) and any(_is_later_request(project, write, read) for read in same)
+            is_handler = is_decorated(writer, *_HANDLERS)
+            is_carried = is_handler and any(_is_later_request(project, write, read) for read in same)
         if is_carried:
             yield Hit(
                 write,
@@ -50,13 +51,8 @@ def _accesses(project: Project, method: str) -> list[tuple[cst.Call, str]]:
     return found
 
 
-def _is_handler(function: cst.FunctionDef | None) -> bool:
-    decorators = [each.decorator for each in function.decorators] if function else []
-    return any(last_name(each.func if isinstance(each, cst.Call) else each) in _HANDLERS for each in decorators)
-
-
 def _is_later_request(project: Project, write: cst.Call, read: cst.Call) -> bool:
     reader = project.function_of(read)
     if reader is project.function_of(write):
         return project.span(read).end <= project.span(write).end
-    return _is_handler(reader)
+    return is_decorated(reader, *_HANDLERS)

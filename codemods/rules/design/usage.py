@@ -94,6 +94,12 @@ def is_compared(project: Project, node: cst.CSTNode) -> bool:
 _COLLECTIONS = cst.Element | cst.Tuple | cst.List | cst.Set
 
 
+def is_decorated(function: cst.FunctionDef | None, *names: str) -> bool:
+    """Whether a function has a decorator with one of these last names, called or bare."""
+    decorators = [each.decorator for each in function.decorators] if function else []
+    return any(last_name(each.func if isinstance(each, cst.Call) else each) in names for each in decorators)
+
+
 def body_around(project: Project, node: cst.CSTNode) -> str:
     """The text of the function that holds a node, or else of its module."""
     function = project.function_of(node)

@@ -19,7 +19,7 @@ from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.generation import is_native
 from codemods.rules.fastmcp.handlers import by_function
 from codemods.rules.fastmcp.objects import context_calls, mentions, reads_of
-from codemods.rules.fastmcp.rewrites import make_async
+from codemods.rules.rewrites import make_async
 
 _SCHEDULERS = (
     *("gather", "create_task", "ensure_future", "wait_for", "shield"),

@@ -21,7 +21,7 @@ from codemods.project.syntax import last_name, parameters
 from codemods.rule import Fix, Hit, rule
 from codemods.rules.fastmcp.handlers import MIXIN, Handler, handlers, selector
 from codemods.rules.fastmcp.objects import mentions
-from codemods.rules.fastmcp.rewrites import is_none, remove, replace
+from codemods.rules.rewrites import is_none, remove, replace
 
 
 @rule("MCP508", "error", "safe")

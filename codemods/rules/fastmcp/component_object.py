@@ -16,15 +16,14 @@ from functools import partial
 
 import libcst as cst
 
-from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.syntax import dotted, last_name
 from codemods.rule import Fix, Hit, rule
 from codemods.rules.classes import is_a
 from codemods.rules.fastmcp.handlers import Handler, given_name, handlers, selecting, selector
-from codemods.rules.fastmcp.objects import attributes_in, calls_named, is_probed, is_server
+from codemods.rules.fastmcp.objects import calls_named, is_probed, is_server
 from codemods.rules.fastmcp.return_value import gets_wrapper
-from codemods.rules.fastmcp.rewrites import literal, replace
+from codemods.rules.rewrites import drop_attribute, literal, replace
 
 _SWITCHES = ("enable", "disable")
 _MEMBERS = (
@@ -58,7 +57,7 @@ def _candidates(project: Project, names: set[str]) -> Iterator[cst.Attribute]:
     if not names:
         return
     modules = [*dict.fromkeys([*project.modules, *project.matching(rb"\.(?:fn\b|enable\(\)|disable\(\))")])]
-    for attribute in attributes_in(project, modules, *_MEMBERS, *_SWITCHES):
+    for attribute in project.attributes_in(modules, *_MEMBERS, *_SWITCHES):
         if last_name(attribute.value) in names or attribute.attr.value in ("fn", *_SWITCHES):
             yield attribute
 
@@ -75,7 +74,7 @@ def _on_function(project: Project, attribute: cst.Attribute, handler: Handler) -
     elif member == "fn" and gets_wrapper(project, handler):
         fix = partial(replace, attribute.attr, "__wrapped__")
     elif member == "fn":
-        fix = partial(_unwrap, attribute)
+        fix = partial(drop_attribute, attribute)
     elif (
         member == "name" and (name := _name(project, handler)) and not project.enclosing(attribute, cst.FormattedString)
     ):
@@ -116,7 +115,3 @@ def _through_getter(project: Project, call: cst.Call, method: cst.Attribute) -> 
         if not all(last_name(each) in _SWITCHES for each in readers):
             return None
     return partial(replace, call, f"{dotted(getter.value)}.{method.attr.value}({selecting(kind, project.code(name))})")
-
-
-def _unwrap(attribute: cst.Attribute, editor: Editor) -> None:
-    editor.replace(attribute, editor.text(attribute.value))

@@ -25,7 +25,7 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import STANDALONE
 from codemods.rules.fastmcp.generation import generation, importers
 from codemods.rules.fastmcp.objects import calls_named, is_probed, is_server, server_calls
-from codemods.rules.fastmcp.rewrites import is_none, remove, replace, to_function
+from codemods.rules.rewrites import is_none, remove, replace, to_function
 
 _PROXY = "fastmcp.server.create_proxy"
 _OPENAPI = ("fastmcp.server.openapi.FastMCPOpenAPI", "fastmcp.experimental.server.openapi.FastMCPOpenAPI")

@@ -18,7 +18,7 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import is_a
 from codemods.rules.fastmcp.generation import generation, importers
 from codemods.rules.fastmcp.objects import CONTEXT, context_calls, reads_of
-from codemods.rules.fastmcp.rewrites import read_attribute
+from codemods.rules.rewrites import read_attribute
 
 
 @rule("MCP514", "error", "safe")

@@ -22,11 +22,11 @@ from codemods.rule import Hit, rule
 from codemods.rules.classes import is_test
 from codemods.rules.fastmcp.generation import generation, importers, is_held_before
 from codemods.rules.fastmcp.handlers import Handler, can_wrap, handlers_running, is_wrapped, wrap
-from codemods.rules.fastmcp.objects import CONTEXT, attributes_in, context_calls, is_probed, probes, reads_of
-from codemods.rules.fastmcp.rewrites import read_attribute, replace, to_function
+from codemods.rules.fastmcp.objects import CONTEXT, context_calls, is_probed, probes, reads_of
 from codemods.rules.fastmcp.serving import can_lead, has, lead, servers_running
 from codemods.rules.fastmcp.task_extension import task_tools
 from codemods.rules.protocol.questions import questions
+from codemods.rules.rewrites import read_attribute, replace, to_function
 
 _MIDDLEWARE = "mcp_support.SuspendOnQuestions"
 _IN_TASK = "mcp_support.suspend_in_task"
@@ -52,7 +52,7 @@ def check(project: Project) -> Iterator[Hit]:
     for probe in probes(project, "sample", "list_roots"):
         if generation(project, probe) != 4:
             yield Hit(probe, "A context no longer has this method", partial(replace, probe, '"session"'))
-    for method in attributes_in(project, project.modules, *_KINDS):
+    for method in project.attributes(*_KINDS):
         is_handed_on = not project.call_of(method) and not project.binder(method) and not is_test(project, method)
         if is_handed_on and project.is_instance(method.value, CONTEXT) and not _is_deliberate(project, method):
             yield Hit(method, f"`ctx.{method.attr.value}` fails for clients of 2026-07-28", partial(_bind, method))

@@ -19,7 +19,7 @@ from codemods.manifests.ranges import lowest, overlap
 from codemods.project import Project
 from codemods.project.module import Module
 from codemods.rules.classes import STANDALONE
-from codemods.rules.fastmcp.memory import per_project
+from codemods.rules.memory import per_project
 from codemods.surface import surface
 
 _IMPORTS_IT = re.compile(r"(?:from|import)[ \t]+fastmcp\b")

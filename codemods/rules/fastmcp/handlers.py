@@ -12,9 +12,9 @@ from codemods.project import Project
 from codemods.project.syntax import argument, last_name
 from codemods.project.values import Instance
 from codemods.rules.fastmcp.generation import importers
-from codemods.rules.fastmcp.memory import per_project
-from codemods.rules.fastmcp.objects import attributes_in, is_server, mentions
-from codemods.rules.fastmcp.rewrites import literal
+from codemods.rules.fastmcp.objects import is_server, mentions
+from codemods.rules.memory import per_project
+from codemods.rules.rewrites import literal
 
 MIXIN = "fastmcp.contrib.mcp_mixin"
 _KINDS = ("tool", "resource", "prompt")
@@ -46,7 +46,7 @@ def handlers(project: Project) -> list[Handler]:
 
 def _find(project: Project) -> Iterator[Handler]:
     modules = [*dict.fromkeys([*project.modules, *project.matching(_DECORATES)])]
-    for method in attributes_in(project, modules, *_KINDS):
+    for method in project.attributes_in(modules, *_KINDS):
         is_used = project.call_of(method) or isinstance(project.parent(method), cst.Decorator)
         if is_used and is_server(project, method.value) and not _is_passing_on(project, method):
             yield _handler(project, method.attr.value, method, method.value)

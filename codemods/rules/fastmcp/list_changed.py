@@ -21,9 +21,9 @@ from codemods.rules.classes import is_test
 from codemods.rules.fastmcp.generation import generation, is_native
 from codemods.rules.fastmcp.handlers import handlers, handlers_running
 from codemods.rules.fastmcp.objects import calls_named, is_context, probes, server_calls
-from codemods.rules.fastmcp.rewrites import replace
 from codemods.rules.fastmcp.serving import can_follow, follow, has, servers_of, servers_running
 from codemods.rules.protocol.questions import SERVERS
+from codemods.rules.rewrites import replace
 from codemods.rules.servers import servers_for
 
 _MIDDLEWARE = "mcp_support.AnnounceListChanges"

@@ -14,7 +14,7 @@ from codemods.project import Project
 from codemods.project.syntax import string_value
 from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.generation import importers
-from codemods.rules.fastmcp.rewrites import replace
+from codemods.rules.rewrites import replace
 
 _NEW_KEY = re.compile(r"""["']fastmcp["']""")
 

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 import libcst as cst
 
 from codemods.project import Project
-from codemods.project.module import Module
 from codemods.project.syntax import last_name, string_value
 from codemods.rules.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_test, is_unknown
 from codemods.rules.fastmcp.generation import importers
-from codemods.rules.fastmcp.memory import per_project
+from codemods.rules.memory import per_project
 from codemods.rules.servers import servers_for
 
 CONTEXT = "fastmcp.Context"
@@ -40,15 +39,9 @@ def calls_named(project: Project, *methods: str, anywhere: bool = False) -> Iter
     if not importers(project):
         return
     pattern = rf"\.(?:{'|'.join(methods)})\(".encode()
-    for attribute in attributes_in(project, project.matching(pattern) if anywhere else project.modules, *methods):
+    for attribute in project.attributes_in(project.matching(pattern) if anywhere else project.modules, *methods):
         if call := project.call_of(attribute):
             yield call, attribute
-
-
-def attributes_in(project: Project, modules: list[Module], *names: str) -> Iterator[cst.Attribute]:
-    for name in (each for module in modules for spelling in names for each in module.names(spelling)):
-        if isinstance(parent := project.parent(name), cst.Attribute) and parent.attr is name:
-            yield parent
 
 
 def server_calls(project: Project, *methods: str) -> Iterator[tuple[cst.Call, cst.Attribute]]:

@@ -21,8 +21,8 @@ from codemods.rules.classes import is_test
 from codemods.rules.fastmcp.generation import generation
 from codemods.rules.fastmcp.handlers import Handler, can_wrap, handlers, is_wrapped, wrap
 from codemods.rules.fastmcp.objects import mentions
-from codemods.rules.fastmcp.rewrites import make_async
 from codemods.rules.fastmcp.threaded_tool import ran_on_the_loop
+from codemods.rules.rewrites import make_async
 
 _ACCEPTED = {"resource": r"str|bytes|ResourceResult", "prompt": r"str|[lL]ist\[(?:str|Message)\]|PromptResult"}
 

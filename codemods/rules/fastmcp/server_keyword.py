@@ -23,9 +23,9 @@ from codemods.project import Project
 from codemods.project.syntax import argument, last_name, string_value
 from codemods.rule import Fix, Hit, rule
 from codemods.rules.fastmcp.generation import constructor_keywords, importers, ranges_for
-from codemods.rules.fastmcp.rewrites import is_none, remove
 from codemods.rules.fastmcp.server_settings import SETTINGS
 from codemods.rules.fastmcp.serving import can_follow, constructor_calls, follow, name_after, own_keywords
+from codemods.rules.rewrites import is_none, remove
 
 _DUPLICATES = ("on_duplicate_tools", "on_duplicate_resources", "on_duplicate_prompts")
 _TAGS = ("include_tags", "exclude_tags")

@@ -24,7 +24,7 @@ from codemods.project import Project
 from codemods.project.syntax import argument, last_name
 from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.objects import catchers, is_probed, reads_of, server_calls
-from codemods.rules.fastmcp.rewrites import replace, to_function
+from codemods.rules.rewrites import replace, to_function
 
 _LISTS = {
     "get_tools": ("tool", "tool.name", "tools_by_name"),

@@ -19,9 +19,9 @@ from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
 from codemods.rules.classes import STANDALONE, is_test
 from codemods.rules.fastmcp.generation import importers
-from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.fastmcp.objects import is_probed, is_server, server_calls
 from codemods.rules.fastmcp.serving import compositions, constructor_calls, made_by, own_keywords
+from codemods.rules.memory import per_project
 
 SETTINGS = (
     *("host", "port", "log_level", "debug", "sse_path", "message_path", "streamable_http_path"),

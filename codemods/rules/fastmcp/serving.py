@@ -8,11 +8,11 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.module import Span
 from codemods.project.syntax import argument, dotted, last_name, parameters
-from codemods.rules.classes import STANDALONE, is_test
+from codemods.rules.classes import STANDALONE, constructor_bindings, is_test
 from codemods.rules.fastmcp.handlers import Handler
-from codemods.rules.fastmcp.memory import per_project
 from codemods.rules.fastmcp.objects import calls_named, is_server, server_calls
-from codemods.rules.servers import can_set_up, is_same_server, servers_for, variable_of
+from codemods.rules.memory import per_project
+from codemods.rules.servers import can_set_up, is_same_server, name_server, servers_for
 from codemods.surface import surfaces_for
 
 _FACTORIES = ("from_openapi", "from_fastapi", "as_proxy")
@@ -35,9 +35,7 @@ def constructor_calls(project: Project) -> list[cst.Call]:
 
 
 def own_constructors(project: Project, call: cst.Call) -> list[cst.FunctionDef]:
-    classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
-    lineage = [each for cls in classes for each in project.lineage(cls) if isinstance(each, cst.ClassDef)]
-    defined = (project.parent(name) for each in lineage for name in project.members(each, "__init__"))
+    defined = map(project.parent, constructor_bindings(project, call))
     return [each for each in defined if isinstance(each, cst.FunctionDef)]
 
 
@@ -132,17 +130,8 @@ def _initialised(project: Project, call: cst.Call) -> str:
 
 
 def name_after(editor: Editor, server: cst.Call) -> str:
-    """What a new server is called on the next line. One that is returned at once gets a variable first."""
-    project = editor.project
-    if name := variable_of(project, server) or _initialised(project, server):
-        return name
-    name, returned = "server", project.parent(server)
-    while project.lookup(name, server):
-        name = f"new_{name}"
-    assert returned
-    editor.replace(returned, f"{name} = {editor.text(server)}")
-    editor.insert_after(server, f"return {name}", last=True)
-    return name
+    """Like `name_server`, also after a `super().__init__()`."""
+    return _initialised(editor.project, server) or name_server(editor, server)
 
 
 def follow(editor: Editor, server: cst.Call, method_call: str) -> None:

@@ -18,9 +18,9 @@ from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.fastmcp.generation import is_native
 from codemods.rules.fastmcp.handlers import Handler, handlers
-from codemods.rules.fastmcp.memory import per_project
-from codemods.rules.fastmcp.rewrites import is_none, remove
 from codemods.rules.fastmcp.serving import can_follow, compositions, follow, has, made_by, servers_of
+from codemods.rules.memory import per_project
+from codemods.rules.rewrites import is_none, remove
 
 _EXTENSION = "fastmcp_tasks.TasksExtension"
 _SPELLINGS = (_EXTENSION, "fastmcp_tasks.extension.TasksExtension")

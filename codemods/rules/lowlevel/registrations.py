@@ -49,18 +49,17 @@ class Registration(NamedTuple):
 
 def registrations(project: Project, *names: str) -> Iterator[Registration]:
     """An object of unknown type counts as a server, where only a server's method could be used in this way."""
-    for module in project.matching(_AS_DECORATOR):
-        for attribute in project.attributes_in(module, *(names or METHODS)):
-            call, name, server = project.call_of(attribute), attribute.attr.value, attribute.value
-            parent = project.parent(call) if call else None
-            use = parent if isinstance(parent, cst.Decorator) else project.call_of(call) if call else None
-            if call is None or use is None:
-                continue
-            outer = server.value if isinstance(server, cst.Attribute) and last_name(server) == "_mcp_server" else None
-            if outer and is_a(project, outer, *HIGH_LEVEL):
-                yield Registration(name, call, outer, True, use)
-            elif is_a(project, server, LOW_LEVEL) or (name != "completion" and _may_be_server(project, server)):
-                yield Registration(name, call, server, False, use)
+    for attribute in project.attributes_in(project.matching(_AS_DECORATOR), *(names or METHODS)):
+        call, name, server = project.call_of(attribute), attribute.attr.value, attribute.value
+        parent = project.parent(call) if call else None
+        use = parent if isinstance(parent, cst.Decorator) else project.call_of(call) if call else None
+        if call is None or use is None:
+            continue
+        outer = server.value if isinstance(server, cst.Attribute) and last_name(server) == "_mcp_server" else None
+        if outer and is_a(project, outer, *HIGH_LEVEL):
+            yield Registration(name, call, outer, True, use)
+        elif is_a(project, server, LOW_LEVEL) or (name != "completion" and _may_be_server(project, server)):
+            yield Registration(name, call, server, False, use)
 
 
 def _may_be_server(project: Project, server: cst.BaseExpression) -> bool:

@@ -13,6 +13,7 @@ from codemods.project import Project
 from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
 from codemods.rules.classes import LOW_LEVEL
+from codemods.rules.rewrites import remove
 
 _POSITIONAL = ("version", "instructions", "website_url", "icons", "lifespan")
 
@@ -26,12 +27,8 @@ def check(project: Project) -> Iterator[Hit]:
                 yield Hit(each, f"`{keyword}` has to be passed by keyword now", partial(_name, each, keyword))
     for call in project.method_calls(LOW_LEVEL, "run"):
         if (stateless := argument(call, "stateless")) and project.constant(stateless.value) is False:
-            yield Hit(stateless, "`run()` no longer takes `stateless`", partial(_remove, stateless))
+            yield Hit(stateless, "`run()` no longer takes `stateless`", partial(remove, stateless))
 
 
 def _name(positional: cst.Arg, keyword: str, editor: Editor) -> None:
     editor.replace(positional.value, f"{keyword}={editor.text(positional.value)}")
-
-
-def _remove(stateless: cst.Arg, editor: Editor) -> None:
-    editor.remove(stateless)

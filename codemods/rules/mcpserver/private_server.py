@@ -16,6 +16,7 @@ from codemods.project.syntax import argument, last_name
 from codemods.rule import Fix, Hit, rule
 from codemods.rules.classes import HIGH_LEVEL, seems
 from codemods.rules.lowlevel.registrations import METHODS
+from codemods.rules.rewrites import drop_attribute
 
 _IDENTITY = ("name", "version", "instructions", "website_url", "icons")
 _CONNECTORS = ("mcp.shared.memory.create_connected_server_and_client_session", "mcp_support.connected_session")
@@ -36,13 +37,13 @@ def _public_way(project: Project, inner: cst.Attribute) -> Fix | None:
     parent = project.parent(inner)
     call = project.parent(parent) if isinstance(parent, cst.Arg) else None
     if isinstance(call, cst.Call) and project.refers_to(call.func, *_CONNECTORS):
-        return partial(_skip, inner)
+        return partial(drop_attribute, inner)
     if isinstance(parent, cst.Attribute) and parent.attr.value == "request_context":
         return partial(_request_context, inner)
     if not isinstance(parent, cst.Attribute) or parent.attr.value not in _IDENTITY:
         return None
     if (value := project.assigned(parent)) is None:
-        return partial(_skip, inner)
+        return partial(drop_attribute, inner)
     made = project.origins(inner.value, *HIGH_LEVEL)
     if len(made) == 1 and not argument(made[0], parent.attr.value) and _can_move(project, value, made[0]):
         return partial(_pass_to_constructor, parent, value, made[0])
@@ -63,10 +64,6 @@ def _pass_to_constructor(target: cst.Attribute, value: cst.CSTNode, construction
     assert isinstance(assignment, cst.BaseSmallStatement)
     editor.remove(assignment)
     editor.add_argument(construction, f"{last_name(target)}={editor.text(value)}")
-
-
-def _skip(inner: cst.Attribute, editor: Editor) -> None:
-    editor.replace(inner, editor.text(inner.value))
 
 
 def _request_context(inner: cst.Attribute, editor: Editor) -> None:

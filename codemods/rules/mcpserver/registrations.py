@@ -23,11 +23,11 @@ class Registration(NamedTuple):
 
 def registrations(project: Project) -> Iterator[Registration]:
     """An object of unknown type with one of these methods counts as a server."""
-    for module in project.matching(rb"\.(?:add_)?(?:tool|resource|prompt)\("):
-        for attribute in project.attributes_in(module, *_KINDS):
-            call = project.call_of(attribute)
-            if call and (is_a(project, attribute.value, *HIGH_LEVEL) or is_unknown(project, attribute.value)):
-                yield Registration(_KINDS[attribute.attr.value], call, _function(project, call))
+    modules = project.matching(rb"\.(?:add_)?(?:tool|resource|prompt)\(")
+    for attribute in project.attributes_in(modules, *_KINDS):
+        call = project.call_of(attribute)
+        if call and (is_a(project, attribute.value, *HIGH_LEVEL) or is_unknown(project, attribute.value)):
+            yield Registration(_KINDS[attribute.attr.value], call, _function(project, call))
 
 
 def _function(project: Project, call: cst.Call) -> cst.FunctionDef | None:

@@ -23,8 +23,9 @@ from codemods.editing import Editor
 from codemods.project import Project
 from codemods.project.syntax import argument
 from codemods.rule import Hit, rule
-from codemods.rules.classes import FASTMCP, HIGH_LEVEL
+from codemods.rules.classes import FASTMCP, HIGH_LEVEL, constructor_bindings
 from codemods.rules.mcpserver.registrations import registrations
+from codemods.rules.rewrites import remove
 
 HTTP_OPTIONS = (
     *("host", "port", "sse_path", "message_path", "streamable_http_path", "json_response", "stateless_http"),
@@ -42,7 +43,7 @@ _OLD_SHAPE = re.compile(r"Dict\[|Content|EmbeddedResource|ResourceLink")
 @rule("MCP201", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     bases = [each for each in project.references(FASTMCP) if _is_base(project, each)]
-    calls = [call for call in project.constructions(FASTMCP) if _uses_sdk_constructor(project, call)]
+    calls = [call for call in project.constructions(FASTMCP) if not constructor_bindings(project, call)]
     calls += project.method_calls(FASTMCP, "__init__")
     features = set(_features(project)) if bases or calls else set()
     for base in bases:
@@ -53,19 +54,13 @@ def check(project: Project) -> Iterator[Hit]:
         for each in (each for each in call.args if each.keyword and each.keyword.value == "mount_path"):
             remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
             is_default = project.constant(each.value) == "/" or project.code(each.value) == "None"
-            yield Hit(each, "`mount_path` is gone", partial(_remove, each) if is_default else None, remedy)
+            yield Hit(each, "`mount_path` is gone", partial(remove, each) if is_default else None, remedy)
 
 
 def _is_base(project: Project, reference: cst.CSTNode) -> bool:
     parent = project.parent(reference)
     parent = project.parent(parent) if isinstance(parent, cst.Subscript) else parent
     return isinstance(parent, cst.Arg) and isinstance(project.parent(parent), cst.ClassDef)
-
-
-def _uses_sdk_constructor(project: Project, call: cst.Call) -> bool:
-    classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
-    lineage = [each for cls in classes for each in project.lineage(cls) if isinstance(each, cst.ClassDef)]
-    return not any(project.members(each, "__init__") for each in lineage)
 
 
 def _features(project: Project) -> Iterator[str]:
@@ -81,10 +76,6 @@ def _features(project: Project) -> Iterator[str]:
         returns = project.code(function.returns.annotation) if function and function.returns else ""
         if kind == "tool" and (function is None or _OLD_SHAPE.search(returns)):
             yield "output_schemas"
-
-
-def _remove(argument: cst.Arg, editor: Editor) -> None:
-    editor.remove(argument)
 
 
 def _port(reference: cst.CSTNode, features: set[str], editor: Editor) -> None:

@@ -14,7 +14,7 @@ from codemods.project import Project
 from codemods.project.module import Span
 from codemods.project.syntax import last_name
 from codemods.rule import Hit, rule
-from codemods.rules.classes import ERROR
+from codemods.rules.classes import ERROR, constructor_bindings
 
 _MESSAGE = "`MCPError` takes a code and a message now, not an `ErrorData`"
 
@@ -29,10 +29,8 @@ def check(project: Project) -> Iterator[Hit]:
 
 
 def _uses_sdk_constructor(project: Project, call: cst.Call) -> bool:
-    classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
-    lineage = [each for cls in classes for each in project.lineage(cls) if isinstance(each, cst.ClassDef)]
     is_standalone = any(name.startswith("fastmcp.") for name in project.qualified(call.func))
-    return not is_standalone and not any(project.members(each, "__init__") for each in lineage)
+    return not is_standalone and not constructor_bindings(project, call)
 
 
 def _rewrite(call: cst.Call, editor: Editor) -> None:

@@ -7,6 +7,7 @@ import libcst as cst
 
 from codemods.project import Project
 from codemods.project.values import Instance, as_class
+from codemods.rules.memory import per_project
 from codemods.surface import surface
 
 
@@ -34,12 +35,9 @@ def model_made(project: Project, call: cst.Call) -> str | None:
     return next((name for name in names if name.startswith("mcp.types.") and name in surface("mcp1").classes), None)
 
 
+@per_project
 def model_calls(project: Project) -> list[tuple[cst.Call, str]]:
     """Each call that constructs a protocol model."""
-    return project.once("model calls", lambda: _model_calls(project))
-
-
-def _model_calls(project: Project) -> list[tuple[cst.Call, str]]:
     calls = (call for module in project.modules for call in module.nodes(cst.Call) if call.args)
     capitalised = (call for call in calls if _starts_upper(call.func))
     return [(call, model) for call in capitalised if (model := model_made(project, call))]

@@ -1,4 +1,4 @@
-"""Small edits that several of these rules make."""
+"""Small edits that several rules make."""
 
 import json
 
@@ -20,6 +20,11 @@ def remove(argument: cst.Arg, editor: Editor) -> None:
 
 def replace(node: cst.CSTNode, code: str, editor: Editor) -> None:
     editor.replace(node, code)
+
+
+def drop_attribute(attribute: cst.Attribute, editor: Editor) -> None:
+    """Makes `x.name` into `x`."""
+    editor.replace(attribute, editor.text(attribute.value))
 
 
 def to_function(call: cst.Call, function: str, first: cst.CSTNode, editor: Editor) -> None:
