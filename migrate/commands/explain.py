@@ -5,8 +5,8 @@ import sys
 import click
 
 import codemods
+from migrate.config.selection import code_prefix
 from migrate.output.reference import rule_page
-from migrate.selection import code_prefix
 from migrate.terminal import show
 
 

@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from codemods.outcome import Change
+from migrate.checkout.files import Write, relative, replacement, write_all
+from migrate.checkout.git import uncommitted
 from migrate.failure import Failure
-from migrate.files import Write, relative, replacement, write_all
-from migrate.git import uncommitted
-from migrate.job import Job, job_options
+from migrate.options.job import Job, job_options
+from migrate.options.parameters import FILE
 from migrate.output import show_report
+from migrate.output.patch import show_patch
 from migrate.output.pull_request import pull_request
-from migrate.parameters import FILE
-from migrate.patch import show_patch
 from migrate.terminal import printable, show
 
 NAMED_FILES = 3

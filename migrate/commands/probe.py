@@ -8,7 +8,7 @@ import click
 
 from migrate.client.connection import NoReply, Unavailable
 from migrate.failure import Failure
-from migrate.live import live_options, server_at
+from migrate.options.live import live_options, server_at
 from migrate.probing.detection import probe
 from migrate.probing.presentation import as_json, as_text
 from migrate.terminal import show

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from migrate.job import Job, job_options
+from migrate.options.job import Job, job_options
+from migrate.options.parameters import FILE
 from migrate.output import show_problems, show_report
 from migrate.output.report import Report
-from migrate.parameters import FILE
 from migrate.terminal import counted, show
 
 
@@ -41,7 +41,7 @@ def command(baseline: Path | None, write_baseline: Path | None, **options: Any) 
 
 
 def _accept(report: Report, file: Path) -> int:
-    from migrate.baseline import write_baseline
+    from migrate.config.baseline import write_baseline
 
     show_problems(report)
     if report.outcome.problems:
@@ -52,7 +52,7 @@ def _accept(report: Report, file: Path) -> int:
 
 
 def _without_accepted(report: Report, file: Path) -> Report:
-    from migrate.baseline import new_findings
+    from migrate.config.baseline import new_findings
 
     new = new_findings(file, report.findings)
     return replace(report, outcome=replace(report.outcome, findings=new), baselined=len(report.findings) - len(new))

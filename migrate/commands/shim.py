@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 import click
 
-from migrate.deployment_options import DeploymentFlags, deployment_options, is_loopback, option
 from migrate.failure import Failure
-from migrate.parameters import parse_header
+from migrate.options.deployment import DeploymentFlags, deployment_options, is_loopback, option
+from migrate.options.parameters import parse_header
 from shims import Command, Limits, Settings, TransportError, Url, serve
 
 

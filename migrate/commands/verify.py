@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
+from migrate.checkout.files import replacement, write_all
 from migrate.client.connection import NoReply, Unavailable
 from migrate.client.legacy import LegacyClient
 from migrate.client.modern import ModernClient
+from migrate.config.stored import load_json
 from migrate.failure import Failure
-from migrate.files import replacement, write_all
-from migrate.live import Server, live_options, server_at
-from migrate.parameters import FILE, split_command
-from migrate.stored import load_json
+from migrate.options.live import Server, live_options, server_at
+from migrate.options.parameters import FILE, split_command
 from migrate.terminal import counted, printable, show
 from migrate.verification.calls import Calls
 from migrate.verification.comparison import compare

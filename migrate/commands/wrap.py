@@ -11,11 +11,11 @@ from pathlib import Path
 import click
 
 from codemods.outcome import Change
+from migrate.checkout.files import read_text, replacement, write_all
 from migrate.failure import Failure
-from migrate.files import read_text, replacement, write_all
 from migrate.hosts.servers import Rewritten, unwrap, wrap
-from migrate.parameters import FILE, split_command
-from migrate.patch import show_patch
+from migrate.options.parameters import FILE, split_command
+from migrate.output.patch import show_patch
 from migrate.terminal import printable, show
 
 

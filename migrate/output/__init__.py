@@ -1,6 +1,6 @@
 """The formats in which `scan` and `fix` report."""
 
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output import json_report, markdown, sarif, text, workflow
 from migrate.output.report import Report
 from migrate.terminal import printable, show

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from codemods.outcome import Finding, Problem
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.report import SEVERITIES, Report
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from codemods import Rule
 from codemods.outcome import Finding
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.report import SEVERITIES, Report
 from migrate.terminal import counted, printable
 

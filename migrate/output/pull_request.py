@@ -5,7 +5,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.markdown import by_rule, from_template
 from migrate.output.report import Report
 from migrate.terminal import printable

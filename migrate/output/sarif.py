@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from codemods import Rule
 from codemods.outcome import Finding, Problem
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.report import Report, fingerprint
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

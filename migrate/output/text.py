@@ -5,7 +5,7 @@ import unicodedata
 from click import style
 
 from codemods.outcome import Finding
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.report import Report
 from migrate.terminal import printable
 

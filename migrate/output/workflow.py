@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from codemods.outcome import Finding
-from migrate.files import relative
+from migrate.checkout.files import relative
 from migrate.output.report import Report
 from migrate.terminal import printable
 

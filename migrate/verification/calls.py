@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from migrate.client.json_values import MAX_DEPTH, Json, too_deep
-from migrate.stored import Stored
+from migrate.config.stored import Stored
 
 LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
 LOG_LEVELS = get_args(LogLevel)

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from migrate.checkout.files import read_text
 from migrate.failure import Failure
-from migrate.files import read_text
 
 
 class Stored(BaseModel):

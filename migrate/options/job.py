@@ -12,11 +12,11 @@ import click
 
 import codemods
 from codemods.outcome import Severity
-from migrate.config import Config, find_config
+from migrate.config.lookup import Config, find_config
+from migrate.config.selection import selection
+from migrate.options.parameters import FILE
 from migrate.output import FORMATS
 from migrate.output.report import Mode, Report
-from migrate.parameters import FILE
-from migrate.selection import selection
 from migrate.terminal import progress_bar
 
 Function = TypeVar("Function", bound=Callable[..., None])

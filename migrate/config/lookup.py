@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from migrate.checkout.files import read_bytes, read_text, relative
 from migrate.failure import Failure
-from migrate.files import read_bytes, read_text, relative
 
 TABLE = "mcp-modernize"
 
@@ -54,8 +54,8 @@ def _table(file: Path) -> Any:
 
 
 def _config(file: Path, data: Any) -> Config:
-    from migrate.config_table import Table
-    from migrate.stored import validated
+    from migrate.config.stored import validated
+    from migrate.config.table import Table
 
     origin = f"[tool.{TABLE}] in {relative(file)}"
     table = validated(Table, data, origin)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from codemods import Rule
-from migrate.config import Config
+from migrate.config.lookup import Config
 from migrate.failure import Failure
 
 

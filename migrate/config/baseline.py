@@ -9,9 +9,9 @@ from typing import Literal
 from pydantic import PositiveInt
 
 from codemods.outcome import Finding
-from migrate.files import replacement, write_all
+from migrate.checkout.files import replacement, write_all
+from migrate.config.stored import Stored, load_json
 from migrate.output.report import fingerprint
-from migrate.stored import Stored, load_json
 from migrate.terminal import printable
 
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import click
 
 from migrate.failure import Failure
-from migrate.parameters import parse_header
+from migrate.options.parameters import parse_header
 from migrate.terminal import printable, show
 from shims.upstream import Command, Endpoint, TransportError, Url
 

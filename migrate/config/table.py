@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field
 
-from migrate.stored import Stored
+from migrate.config.stored import Stored
 
 
 def _valid_pattern(pattern: str) -> str:

@@ -1,0 +1,1 @@
+"""The user's working tree: its files, and what git knows of them."""
