@@ -13,6 +13,9 @@ CACHE = Path(os.environ.get("MCP_MODERNIZE_TEST_CACHE", ROOT / ".cache"))
 MIGRATE = [sys.executable, "-m", "migrate"]
 
 SDKS = {
+    "mcp1.6": ["mcp==1.6.0", "pydantic<2.12", "starlette<1"],
+    "mcp1.9": ["mcp==1.9.4", "pydantic<2.12", "starlette<1"],
+    "mcp1.20": ["mcp==1.20.0", "pydantic<2.13"],
     "mcp1": ["mcp==1.30.0"],
     "mcp2": ["mcp==2.4.1"],
     "fastmcp2": ["fastmcp>=2.14,<3"],

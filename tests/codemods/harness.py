@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from codemods import Options, plan_fix, scan
-from tests.environments import MIGRATE, python_with
+from tests.warm import warm_migrate, warm_python
 
 LEGACY = "mcp>=1.30,<2"
 MODERN = "mcp>=2.4.1,<3"
@@ -50,7 +50,7 @@ def fix(folder, **options):
 
 def run(folder, sdk, script="server.py"):
     """What a script prints."""
-    done = subprocess.run([python_with(sdk), "-B", script], cwd=folder, capture_output=True, text=True, timeout=120)
+    done = subprocess.run([warm_python(sdk), "-B", script], cwd=folder, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -71,9 +71,9 @@ def fixed_server(folder, files, calls, *, old="mcp1", new="mcp2", pin=LEGACY):
     assert fix(after) == []
     (folder / "calls.json").write_text(json.dumps({"version": 1, "calls": calls}))
     commands = [
-        shlex.join([python_with(sdk), "-B", str(each / "server.py")]) for sdk, each in ((old, before), (new, after))
+        shlex.join([warm_python(sdk), "-B", str(each / "server.py")]) for sdk, each in ((old, before), (new, after))
     ]
-    verify = [*MIGRATE, "verify", "--before", commands[0], "--after", commands[1], "--calls", "calls.json"]
+    verify = [*warm_migrate(), "verify", "--before", commands[0], "--after", commands[1], "--calls", "calls.json"]
     done = subprocess.run(verify, cwd=folder, capture_output=True, text=True, timeout=240)
     assert done.returncode == 0, done.stdout + done.stderr
     return (after / "server.py").read_text()
