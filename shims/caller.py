@@ -14,3 +14,7 @@ class Caller:
     key: str
     headers: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Credentials to forward to an HTTP upstream. They change when a token is refreshed, and the key does not."""
+    name: str | None = field(default=None, compare=False)
+    """What the audit log calls it: a token's subject, or a gateway's header. Never a credential."""
+    env: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Credentials for the environment of its own process."""
