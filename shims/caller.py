@@ -18,3 +18,5 @@ class Caller:
     """What the audit log calls it: a token's subject, or a gateway's header. Never a credential."""
     env: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Credentials for the environment of its own process."""
+    expires: float | None = field(default=None, compare=False)
+    """When its token stops being valid, in Unix time."""

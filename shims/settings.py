@@ -39,6 +39,8 @@ class Settings:
     limits: Limits = Limits()
     single_client: bool = False
     """All requests come from one person, so they may share state and sessions."""
+    stateless: bool = False
+    """The server keeps nothing and runs nothing between calls, so callers may share processes."""
     isolate: Literal["caller", "call"] = "caller"
     roots: Sequence[str] = ()
     """`file:` URIs, for a server that asks when no client can answer."""

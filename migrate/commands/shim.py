@@ -50,6 +50,7 @@ class _Positive:
 @option("--allow-origin", metavar="ORIGIN", multiple=True, help="Admit web pages from here, with CORS.")
 @option("--allow-host", metavar="NAME", multiple=True, help="Admit this Host header, as a reverse proxy sends it.")
 @option("--single-client", is_flag=True, help="All HTTP requests come from one person, and may share state.")
+@option("--stateless", is_flag=True, help="The server keeps nothing between calls, so callers may share processes.")
 @option(
     "--isolate",
     type=click.Choice(["caller", "call"]),
@@ -82,6 +83,7 @@ def command(
     allow_origin: Sequence[str],
     allow_host: Sequence[str],
     single_client: bool,
+    stateless: bool,
     isolate: Literal["caller", "call"],
     root: Sequence[str],
     no_spare: bool,
@@ -108,9 +110,10 @@ def command(
     settings = Settings(
         limits=limits,
         single_client=single_client or port is None,
+        stateless=stateless,
         isolate=isolate,
         roots=[place if "://" in place else Path(place).resolve().as_uri() for place in root],
-        spare=not no_spare and (isolate == "call" or (port is not None and not single_client)),
+        spare=stateless and not no_spare,
         cache_ttl=cache_ttl,
         cache_scope=cache_scope,
         allow_origins=allow_origin,

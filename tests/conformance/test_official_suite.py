@@ -31,7 +31,7 @@ def suite():
 @pytest.mark.parametrize(("revision", "scenarios"), [("2026-07-28", 50), ("2025-11-25", 33)])
 def test_every_scenario_passes(suite, tmp_path, revision, scenarios):
     port, server = free_port(), [python_with("mcp1"), str(Path(__file__).with_name("legacy_server.py"))]
-    with listening([*MIGRATE, "shim", "--port", str(port), "--", *server], port):
+    with listening([*MIGRATE, "shim", "--port", str(port), "--stateless", "--", *server], port):
         options = ["--url", f"http://127.0.0.1:{port}/mcp", "--requirements", revision, "--timeout", "15000"]
         done = subprocess.run([*suite, "server", *options, "-o", tmp_path], capture_output=True, text=True)
     checks = {
