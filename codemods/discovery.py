@@ -1,19 +1,16 @@
 """Finds and reads the files of a job."""
 
 import os
-import symtable
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import libcst as cst
 from pathspec import GitIgnoreSpec
 
-from codemods.manifests import is_manifest
+from codemods.manifests.formats import is_manifest
 from codemods.outcome import Problem
-from codemods.project.layout import DEFINES_PROJECT
-from codemods.project.nesting import TOO_DEEP
+from codemods.syntax.layout import DEFINES_PROJECT
+from codemods.syntax.validity import syntax_problem
 
 MAX_SOURCE_BYTES = 5 * 1024 * 1024
 MAX_MANIFEST_BYTES = 50 * 1024 * 1024
@@ -142,25 +139,3 @@ def _read(path: Path, found: Found) -> None:
         (found.skipped if is_data else found.problems).append(problem)
     else:
         found.files[path] = data
-
-
-def syntax_problem(path: Path, data: bytes) -> Problem | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # As strict as `ast.parse`, in half the time, because it builds no Python objects for the tree.
-            symtable.symtable(data, path.name, "exec")  # type: ignore[arg-type]
-    except (RecursionError, MemoryError):
-        return Problem(path, TOO_DEEP)
-    except (SyntaxError, ValueError) as error:
-        cause = getattr(error, "msg", str(error))
-        if "too many" in cause or not _is_newer_syntax(data):
-            return Problem(path, f"syntax error: {cause}", getattr(error, "lineno", 0) or 0)
-    return None
-
-
-def _is_newer_syntax(data: bytes) -> bool:
-    try:
-        cst.parse_module(data)
-    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError):
-        return False
-    return True

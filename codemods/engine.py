@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from codemods.discovery import discover, syntax_problem
-from codemods.editing import Editor
+from codemods.discovery import discover
+from codemods.editing.editor import Editor
 from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
 from codemods.outcome import Change, Outcome, Problem
-from codemods.project import Project
-from codemods.project.module import Module
-from codemods.project.nesting import MAX_NESTING
 from codemods.rule import Hit, Rule, all_rules
+from codemods.syntax.module import Module
+from codemods.syntax.nesting import MAX_NESTING
+from codemods.syntax.project import Project
+from codemods.syntax.validity import syntax_problem
 
 MAX_PASSES = 8
 _STACK_BYTES = 512 * 1024 * 1024
@@ -37,12 +38,21 @@ class Options:
 
 def scan(paths: Sequence[Path], options: Options | None = None) -> Outcome:
     """What will break or change in these files and folders."""
-    return _on_deep_stack(lambda: _Job(paths, options or Options()).scan())
+    return _on_deep_stack(lambda: _run(_Job.scan, paths, options or Options()))
 
 
 def plan_fix(paths: Sequence[Path], options: Options | None = None) -> Outcome:
     """The rewritten files, and the findings that remain in them. Writes nothing."""
-    return _on_deep_stack(lambda: _Job(paths, options or Options()).fix())
+    return _on_deep_stack(lambda: _run(_Job.fix, paths, options or Options()))
+
+
+def _run(work: Callable[["_Job"], Outcome], paths: Sequence[Path], options: Options) -> Outcome:
+    job = _Job(paths, options)
+    try:
+        return work(job)
+    finally:
+        for module in job.parsed.values():
+            module.release()
 
 
 class _Job:
@@ -76,6 +86,7 @@ class _Job:
             self.outcome.problems.append(Problem(min(changed), "the rewrites do not settle, which is a bug in migrate"))
         if self.outcome.problems:
             return replace(self.outcome, findings=[each.finding for each in first or []], fixed=[])
+        self.outcome.deployment = [*editor.deployment] if editor else []
         notes = Editor(project)
         self.outcome.findings = leave_todo(notes, located)
         files = files | notes.finish()
@@ -95,7 +106,7 @@ class _Job:
             self.steps += 1
             if self.options.progress:
                 self.options.progress(self.steps, total)
-        for rule, hit in without_repeats(project, hits):
+        for rule, hit in without_repeats(hits):
             if (each := locate(project, rule, hit)) and self._applies(rule.code, each.finding.path):
                 located.setdefault(each.finding, each)
         self.outcome.problems += sorted(set(project.problems))

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import libcst as cst
 
-from codemods.comments import TODO, comments_above, is_ignored, todo
-from codemods.editing import Editor
-from codemods.outcome import Finding, FixKind
-from codemods.project import Project
-from codemods.rule import Hit, Line, Rule
+from codemods.editing.editor import Editor
+from codemods.outcome import Finding, FixKind, Line
+from codemods.rule import Hit, Rule
+from codemods.syntax import tree
+from codemods.syntax.comments import TODO, comments_above, is_ignored, todo
+from codemods.syntax.project import Project
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,14 @@ class Located:
     needs_todo: bool
 
 
-def without_repeats(project: Project, hits: list[tuple[Rule, Hit]]) -> list[tuple[Rule, Hit]]:
+def without_repeats(hits: list[tuple[Rule, Hit]]) -> list[tuple[Rule, Hit]]:
     errors = (hit for rule, hit in hits if hit.fix or (hit.severity or rule.severity) == "error")
     claimed = {hit.where for hit in errors if not hit.last_resort}
 
     def is_claimed(where: cst.CSTNode | Line) -> bool:
         if isinstance(where, Line):
             return False
-        around = takewhile(lambda each: not isinstance(each, cst.BaseStatement), project.ancestors(where))
+        around = takewhile(lambda each: not isinstance(each, cst.BaseStatement), tree.ancestors(where))
         return not claimed.isdisjoint([where, *around])
 
     return [(rule, hit) for rule, hit in hits if not (hit.last_resort and is_claimed(hit.where))]
@@ -44,8 +45,8 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
         finding = Finding(path, number, 1, rule.code, hit.message, severity, kind, remedy, number, len(text) + 1, text)
         return None if is_ignored(rule.code, text) else Located(finding, hit, needs_todo=False)
     node = hit.where.name if isinstance(hit.where, cst.FunctionDef | cst.ClassDef) else hit.where
-    module, span = project.module_of(node), project.span(node)
-    own, opening = module.line_at(span.start), module.line_at(_statement_start(project, node))
+    module, span = tree.module_of(node), tree.span(node)
+    own, opening = module.line_at(span.start), module.line_at(_statement_start(node))
     near = [module.text[slice(*own)], module.text[slice(*opening)], comments_above(module.text, opening.start)]
     if is_ignored(rule.code, "\n".join(near)):
         return None
@@ -59,21 +60,20 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
     )
 
 
-def _statement_start(project: Project, node: cst.CSTNode) -> int:
-    statement = project.statement(node)
+def _statement_start(node: cst.CSTNode) -> int:
+    statement = tree.statement(node)
     decorators = getattr(statement, "decorators", ())
-    return project.span(decorators[0] if decorators else statement).start
+    return tree.span(decorators[0] if decorators else statement).start
 
 
 def leave_todo(editor: Editor, located: list[Located]) -> list[Finding]:
     """Puts a comment above each error, and returns the findings at the lines that they then have."""
-    project = editor.project
     added: dict[tuple[Path, int, str], None] = {}
     for each in located:
         if not each.needs_todo or isinstance(each.hit.where, Line):
             continue
-        module, code = project.module_of(each.hit.where), each.finding.code
-        start = _statement_start(project, each.hit.where)
+        module, code = tree.module_of(each.hit.where), each.finding.code
+        start = _statement_start(each.hit.where)
         key = module.path, module.position(start)[0], code
         if key not in added and f"{TODO} {code}" not in comments_above(module.text, module.line_at(start).start):
             added[key] = None
@@ -93,10 +93,10 @@ def without_stale_todos(
     editor = Editor(project)
     nodes = [(each.finding.code, each.hit.where) for each in located if not isinstance(each.hit.where, Line)]
     for module in project.mentioning(TODO):
-        current = {(code, project.statement(node)) for code, node in nodes if project.module_of(node) is module}
+        current = {(code, tree.statement(node)) for code, node in nodes if tree.module_of(node) is module}
         for comment in (each for each in module.nodes(cst.Comment) if each.value.startswith(TODO)):
-            code, start = comment.value.removeprefix(TODO).strip().partition(" ")[0], project.span(comment).start
-            lines = (module.line_at(_statement_start(project, node)) for each, node in current if each == code)
+            code, start = comment.value.removeprefix(TODO).strip().partition(" ")[0], tree.span(comment).start
+            lines = (module.line_at(_statement_start(node)) for each, node in current if each == code)
             is_current = any(
                 0 < line.start - start <= len(comments_above(module.text, line.start)) + 1 for line in lines
             )

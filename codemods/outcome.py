@@ -2,10 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
 FixKind = Literal["safe", "unsafe", "manual"]
+
+
+class Line(NamedTuple):
+    """A place in a file that is not Python, or is not parsed."""
+
+    path: Path
+    number: int
+    text: str = ""
 
 
 @dataclass(frozen=True, order=True)
@@ -53,4 +61,6 @@ class Outcome:
     """Unparsable test data, which is named but does not stop the job."""
     fixed: list[Finding] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
+    deployment: list[str] = field(default_factory=list)
+    """After a fix: what has to be set up wherever the rewritten server runs."""
     files: int = 0

@@ -6,24 +6,12 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
-from typing import NamedTuple
 
 import libcst as cst
 
-from codemods.editing import Editor
-from codemods.outcome import FixKind, Severity
-from codemods.project import Project
-
-Fix = Callable[[Editor], object]
-
-
-class Line(NamedTuple):
-    """A place in a file that is not Python, or is not parsed."""
-
-    path: Path
-    number: int
-    text: str = ""
+from codemods.editing.editor import Fix
+from codemods.outcome import FixKind, Line, Severity
+from codemods.syntax.project import Project
 
 
 @dataclass(frozen=True)
@@ -56,10 +44,11 @@ class Rule:
     check: Check = field(repr=False)
 
 
-def rule(code: str, severity: Severity, fix: FixKind, *, one_instance: bool = False) -> Callable[[Check], Rule]:
+def rule(
+    code: str, name: str, severity: Severity, fix: FixKind, *, one_instance: bool = False
+) -> Callable[[Check], Rule]:
     def define(check: Check) -> Rule:
         summary, _, explanation = (sys.modules[check.__module__].__doc__ or "").partition("\n\n")
-        name = check.__module__.rpartition(".")[2].replace("_", "-")
         return Rule(code, name, severity, fix, summary, explanation.strip(), one_instance, check)
 
     return define

@@ -1,6 +1,5 @@
 """Write docs/rules.md from the rules themselves: `python scripts/rule_reference.py`."""
 
-import importlib
 from itertools import groupby
 from pathlib import Path
 
@@ -18,12 +17,16 @@ INTRODUCTION = """\
 An **error** will crash or silently change behaviour on the new SDK. A **warning** marks what is deprecated, tied to one
 instance, or worth a look, and **info** is advice. A **safe** fix is made by `migrate fix`, an **unsafe** one only with
 `--unsafe-fixes`, and a **manual** one by you. The tables give each rule's usual case; a finding states its own."""
-
-
-def group_of(rule: Rule) -> str:
-    """The first line of the docstring of the package that holds a rule."""
-    package = importlib.import_module(rule.check.__module__.rpartition(".")[0])
-    return (package.__doc__ or "").partition("\n")[0]
+GROUPS = {
+    "MCP0": "manifests and lock files",
+    "MCP1": "the names, types and clients of the `mcp` package",
+    "MCP2": "the `FastMCP` class of `mcp`, which is now `MCPServer`",
+    "MCP3": "the low-level `Server`",
+    "MCP4": "what 2026-07-28 does differently, and a rewrite can bridge",
+    "MCP5": "the standalone `fastmcp` package",
+    "MCP6": "designs that rest on what 2026-07-28 dropped",
+    "MCP7": "features that still work, and have a removal date",
+}
 
 
 def row(rule: Rule) -> str:
@@ -33,9 +36,8 @@ def row(rule: Rule) -> str:
 
 def reference() -> str:
     parts = [INTRODUCTION]
-    for group, rules in groupby(all_rules(), group_of):
-        codes, _, subject = group.partition(": ")
-        parts.append(f"**{codes}**: {subject}")
+    for group, rules in groupby(all_rules(), lambda rule: rule.code[:4]):
+        parts.append(f"**{group}xx**: {GROUPS[group]}.")
         parts.append("\n".join(["| Code | Severity | Fix | Finds |", "|---|---|---|---|", *map(row, rules)]))
     return "\n\n".join([*parts, *map(rule_page, all_rules())]) + "\n"
 

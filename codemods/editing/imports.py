@@ -9,16 +9,17 @@ from itertools import groupby
 
 import libcst as cst
 
+from codemods.editing.bundle import sort_key
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
 from codemods.editing.patches import Patch, Rendering
-from codemods.project import Project
-from codemods.project.layout import SUPPORT_MODULE
-from codemods.project.module import Module
-from codemods.project.scopes import import_source, local_name
-from codemods.project.syntax import string_value
-from codemods.support import sort_key
-from codemods.surface import is_sdk
+from codemods.surface.tables import is_sdk
+from codemods.syntax import scopes, tree
+from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.module import Module
+from codemods.syntax.nodes import string_value
+from codemods.syntax.project import Project
+from codemods.syntax.scopes import import_source, local_name
 
 Import = cst.Import | cst.ImportFrom
 
@@ -35,29 +36,25 @@ class Wanted:
     """The offset of the use."""
 
 
-def anchor_for(project: Project, at: cst.CSTNode) -> Import | None:
+def anchor_for(at: cst.CSTNode) -> Import | None:
     """Beside the SDK's own imports, so that a project that imports the SDK lazily or optionally still does."""
-    module, start = project.module_of(at), project.span(at).start
-    aliases = [each for each in module.nodes(cst.ImportAlias) if project.span(each).end <= start]
-    usable = [each for each in aliases if _reaches(project, each, at)]
-    plain = [each for each in usable if project.parent(project.statement(each)) is module.tree]
-    from_sdk = [each for each in usable if is_sdk(project.imported(each))]
+    module, start = tree.module_of(at), tree.span(at).start
+    aliases = [each for each in module.nodes(cst.ImportAlias) if tree.span(each).end <= start]
+    usable = [each for each in aliases if _reaches(each, at)]
+    plain = [each for each in usable if tree.parent(tree.statement(each)) is module.tree]
+    from_sdk = [each for each in usable if is_sdk(scopes.imported(each))]
     chosen = [each for each in from_sdk if each in plain] or from_sdk or plain
-    statement = project.parent(chosen[0]) if chosen else None
+    statement = tree.parent(chosen[0]) if chosen else None
     return statement if isinstance(statement, Import) else None
 
 
-def _reaches(project: Project, alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
-    block = project.parent(project.statement(alias))
-    holder = block and project.parent(block)
-    if (
-        isinstance(holder, cst.Try)
-        and holder.body is block
-        and not any(project.contains(h, at) for h in holder.handlers)
-    ):
-        block = project.parent(holder)
-    is_line = isinstance(project.parent(project.parent(alias) or alias), cst.SimpleStatementLine)
-    return is_line and block is not None and project.contains(block, at)
+def _reaches(alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
+    block = tree.parent(tree.statement(alias))
+    holder = block and tree.parent(block)
+    if isinstance(holder, cst.Try) and holder.body is block and not any(tree.contains(h, at) for h in holder.handlers):
+        block = tree.parent(holder)
+    is_line = isinstance(tree.parent(tree.parent(alias) or alias), cst.SimpleStatementLine)
+    return is_line and block is not None and tree.contains(block, at)
 
 
 def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.ImportAlias]:
@@ -67,8 +64,8 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
     found = set()
     for alias in module.nodes(cst.ImportAlias):
         name = local_name(alias)
-        binding = next(each for each in project.inside(alias, cst.Name) if project.binder(each))
-        if name in written or not (uses := [project.span(use).start for use in project.uses(binding)]):
+        binding = next(each for each in tree.inside(alias, cst.Name) if scopes.binder(each))
+        if name in written or not (uses := [tree.span(use).start for use in scopes.uses(binding)]):
             continue
         if not any(span.start <= use < span.end for use in uses for span in kept):
             found.add(alias)
@@ -94,7 +91,7 @@ class ImportChanges:
         for each in wanted:
             first_use[each.anchor] = min(each.before, first_use.get(each.anchor, each.before))
         seen = set()
-        for each in sorted(wanted, key=lambda each: self.project.span(each.anchor) if each.anchor else (0, 0)):
+        for each in sorted(wanted, key=lambda each: tree.span(each.anchor) if each.anchor else (0, 0)):
             run = self._run(each.anchor, first_use[each.anchor])
             source = self.support_source if each.source == SUPPORT_MODULE else each.source
             if (key := (self._block(each.anchor), source, each.item)) not in seen:
@@ -107,18 +104,18 @@ class ImportChanges:
                 additions.setdefault(host, (source, set()))[1].update(items)
             else:
                 fresh[run][source] = items
-        touched = {statement for each in dropped if isinstance(statement := self.project.parent(each), Import)}
+        touched = {statement for each in dropped if isinstance(statement := tree.parent(each), Import)}
         gone: set[cst.CSTNode] = {each for each in touched - additions.keys() if dropped.issuperset(_aliases(each))}
         for statement in touched | additions.keys():
             if statement in gone:
-                yield removal(self.project, statement, gone)
+                yield removal(statement, gone)
             else:
                 yield from self._edited(statement, dropped, *additions.get(statement, ("", set())))
         for run, sources in fresh.items():
             yield from self._new_lines(run, sources, {each: source for each, (source, _) in additions.items()}, gone)
 
     def _block(self, anchor: Import | None) -> cst.CSTNode | None:
-        return self.project.parent(self.project.statement(anchor)) if anchor else self.module.tree
+        return tree.parent(tree.statement(anchor)) if anchor else self.module.tree
 
     def _run(self, anchor: Import | None, before: int) -> tuple[Import, ...]:
         """The unbroken series of import lines around the anchor."""
@@ -150,14 +147,14 @@ class ImportChanges:
     def _edited(
         self, statement: Import, dropped: set[cst.ImportAlias], source: str, items: set[str]
     ) -> Iterator[Patch]:
-        project, aliases = self.project, _aliases(statement)
+        aliases = _aliases(statement)
         if source and isinstance(statement, cst.ImportFrom) and statement.module and import_source(statement) != source:
-            yield Patch(project.span(statement.module), source)
-        spans = {each: project.span(each)._replace(end=project.span(each.asname or each.name).end) for each in aliases}
+            yield Patch(tree.span(statement.module), source)
+        spans = {each: tree.span(each)._replace(end=tree.span(each.asname or each.name).end) for each in aliases}
         texts = {each: " ".join(self.module.text[slice(*span)].split()) for each, span in spans.items()}
         leaving = {each for each in aliases if each in dropped and texts[each] not in items}
         added = sorted(items - set(texts.values()), key=sort_key)
-        if added and "#" not in project.code(statement) and [*texts.values()] == sorted(texts.values(), key=sort_key):
+        if added and "#" not in tree.code(statement) and [*texts.values()] == sorted(texts.values(), key=sort_key):
             added = sorted({*added, *(texts[each] for each in aliases if each not in leaving)}, key=sort_key)
             leaving = set(aliases)
         if leaving or added:
@@ -176,7 +173,7 @@ class ImportChanges:
     def _new_lines(
         self, run: tuple[Import, ...], sources: dict[str, set[str]], moved: dict[Import, str], gone: set[cst.CSTNode]
     ) -> Iterator[Patch]:
-        project, module = self.project, self.module
+        module = self.module
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
         for source, items in sources.items():
             new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items, key=sort_key))}"))
@@ -184,35 +181,35 @@ class ImportChanges:
             yield self._at_top("\n".join(line for _, line in sorted(new)))
             return
         orders = {each: self._order(moved.get(each) or _source(each), isinstance(each, cst.ImportFrom)) for each in run}
-        indent = module.indent_at(project.span(run[0]).start)
+        indent = module.indent_at(tree.span(run[0]).start)
         sections = {order[0] for each, order in orders.items() if each not in gone}
         for order, line in sorted(new):
             earlier = [each for each in run if orders[each] <= order]
             peers = [each for each in run if orders[each][0] == order[0]]
             gap = "" if order[0] in sections or indent or not sections else "\n"
             sections.add(order[0])
-            is_after_gap = bool(earlier) and earlier[-1] in gone and _follows_blank_line(project, earlier[-1], gone)
+            is_after_gap = bool(earlier) and earlier[-1] in gone and _follows_blank_line(earlier[-1], gone)
             gap = "" if peers or is_after_gap else gap
             if peers and not set(peers) & set(earlier):
-                yield insertion(module, module.line_at(project.span(peers[0]).start).start, line, indent)
+                yield insertion(module, module.line_at(tree.span(peers[0]).start).start, line, indent)
             elif earlier:
                 last = [each for each in earlier if each in peers] or earlier
-                yield insertion(module, module.line_at(project.span(last[-1]).end).end, gap + line, indent)
+                yield insertion(module, module.line_at(tree.span(last[-1]).end).end, gap + line, indent)
             else:
-                yield insertion(module, module.line_at(project.span(run[0]).start).start, line + gap, indent)
+                yield insertion(module, module.line_at(tree.span(run[0]).start).start, line + gap, indent)
 
     def _at_top(self, lines: str) -> Patch:
         module, body = self.module, self.module.tree.body
         first = body[1] if module.tree.get_docstring() is not None and len(body) > 1 else body[0]
-        offset = start_with_comments(self.project, first)
+        offset = start_with_comments(first)
         gap = "\n\n" if isinstance(first, cst.FunctionDef | cst.ClassDef) else "\n"
         return Patch(module.line_at(offset)._replace(end=offset), in_style(module, lines + gap, ""))
 
 
-def _follows_blank_line(project: Project, statement: Import, gone: set[cst.CSTNode]) -> bool:
+def _follows_blank_line(statement: Import, gone: set[cst.CSTNode]) -> bool:
     """Whether an import's whole section is going, so that the blank line above it is free for another."""
-    line = project.statement(statement)
-    siblings = [*getattr(project.parent(line), "body", ())]
+    line = tree.statement(statement)
+    siblings = [*getattr(tree.parent(line), "body", ())]
     for each in reversed(siblings[: siblings.index(line) + 1]):
         if not isinstance(each, cst.SimpleStatementLine) or each.body[0] not in gone:
             return False

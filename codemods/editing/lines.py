@@ -5,8 +5,8 @@ import re
 import libcst as cst
 
 from codemods.editing.patches import Patch
-from codemods.project import Project
-from codemods.project.module import LINE_END, Module, Span
+from codemods.syntax import tree
+from codemods.syntax.module import LINE_END, Module, Span
 
 _PRAGMA = re.compile(r"(#\s*((type|pyright|ty): ?ignore(\[[^\]]*\])?|noqa(:[\w ,]+)?|pragma: no cover)\s*)+")
 """A comment that only tells a checker about its own line, and goes when that line does."""
@@ -30,11 +30,11 @@ def insertion(module: Module, offset: int, code: str, indent: str) -> Patch:
     return Patch(Span(offset, offset), text)
 
 
-def start_with_comments(project: Project, statement: cst.CSTNode) -> int:
+def start_with_comments(statement: cst.CSTNode) -> int:
     """The start of a statement's first line, or of the decorators and comments that are attached above it."""
-    module = project.module_of(statement)
+    module = tree.module_of(statement)
     decorators = getattr(statement, "decorators", ())
-    line = module.position(project.span(decorators[0] if decorators else statement).start)[0]
+    line = module.position(tree.span(decorators[0] if decorators else statement).start)[0]
     for above in reversed(getattr(statement, "leading_lines", ())):
         if not above.comment:
             break
@@ -42,23 +42,21 @@ def start_with_comments(project: Project, statement: cst.CSTNode) -> int:
     return module.line_span(line).start
 
 
-def removal(project: Project, node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patch:
+def removal(node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patch:
     """Takes out a decorator or a small statement. Comments stay, and `pass` fills a block that would be empty."""
-    module, span = project.module_of(node), project.span(node)
-    line = project.parent(node)
+    module, span = tree.module_of(node), tree.span(node)
+    line = tree.parent(node)
     if isinstance(node, cst.Decorator):
         span = Span(span.start, module.span(node.decorator, parentheses=True).end)
     elif not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
         return Patch(span, "pass", outermost=True)
-    elif isinstance(block := project.parent(line), cst.IndentedBlock) and block.body[-1] is line:
+    elif isinstance(block := tree.parent(line), cst.IndentedBlock) and block.body[-1] is line:
         is_emptied = all(isinstance(each, cst.SimpleStatementLine) and each.body[0] in gone for each in block.body)
         if is_emptied:
             return Patch(span, "pass", outermost=True)
     indent, whole = module.indent_at(span.start), Span(module.line_at(span.start).start, module.line_at(span.end).end)
     inner = (
-        project.code(each)
-        for each in project.inside(node, cst.Comment)
-        if span.start < project.span(each).start < span.end
+        tree.code(each) for each in tree.inside(node, cst.Comment) if span.start < tree.span(each).start < span.end
     )
     comments = [*inner, *re.findall(r"#[^\r\n]*", module.text[span.end : whole.end])]
     comments = [each for each in comments if not _PRAGMA.fullmatch(each)]

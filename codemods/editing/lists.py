@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from codemods.editing.patches import Patch, quote
-from codemods.project.module import Module, Span
+from codemods.syntax.module import Module, Span
 
 _AFTER_ITEM = re.compile(r"(\s*,)?([ \t]*#[^\r\n]*)?")
 

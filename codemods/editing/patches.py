@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from codemods.project.module import Span
+from codemods.syntax.module import Span
 
 _QUOTATION = re.compile(r"\0(\d+):(\d+)\0")  # Python source cannot hold a NUL.
 

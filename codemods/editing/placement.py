@@ -9,10 +9,10 @@ from pathlib import Path
 
 import libcst as cst
 
-from codemods.project import Project
-from codemods.project.layout import SUPPORT_MODULE
-from codemods.project.module import Module
-from codemods.project.scopes import import_source
+from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.module import Module
+from codemods.syntax.project import Project
+from codemods.syntax.scopes import import_source
 
 
 def place_support(project: Project, users: list[Module]) -> dict[Module, tuple[Path, str]]:

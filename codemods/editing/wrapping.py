@@ -5,7 +5,7 @@ import warnings
 
 import libcst as cst
 
-from codemods.project.module import Module
+from codemods.syntax.module import Module
 
 _NARROWEST, _WIDEST = 88, 120
 

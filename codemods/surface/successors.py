@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from codemods.surface import NEWEST, canonical, surface, surfaces_for
+from codemods.surface.tables import NEWEST, canonical, surface, surfaces_for
 
 _TASKS = "mcp.shared.experimental.tasks"
 _PROVIDERS = "fastmcp.server.auth.providers"

@@ -15,13 +15,13 @@ from packaging.specifiers import SpecifierSet
 
 from codemods.manifests.edits import set_range, spelled
 from codemods.manifests.ranges import overlap
-from codemods.project import Project
+from codemods.manifests.releases import FASTMCP, MCP, SDKS
+from codemods.model.settings import neighbours, settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.releases import FASTMCP, MCP, SDKS
-from codemods.rules.dependencies.setting import neighbours, settings
+from codemods.syntax.project import Project
 
 
-@rule("MCP005", "error", "safe")
+@rule("MCP005", "conflicting-pin", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         if not setting.manifest or not setting.manifest.declaring(*FASTMCP.needs):

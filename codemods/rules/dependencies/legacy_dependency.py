@@ -12,13 +12,13 @@ from collections.abc import Iterator
 
 from codemods.manifests.edits import spelled
 from codemods.manifests.ranges import overlap
-from codemods.project import Project
+from codemods.manifests.releases import FASTMCP, MCP, SDKS
+from codemods.model.locked import entry, locks
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.locked import entry, locks
-from codemods.rules.dependencies.releases import FASTMCP, MCP, SDKS
+from codemods.syntax.project import Project
 
 
-@rule("MCP008", "error", "manual")
+@rule("MCP008", "legacy-dependency", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
     for setting, lock in locks(project):
         for release in (MCP, FASTMCP):

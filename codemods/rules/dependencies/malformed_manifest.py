@@ -10,12 +10,13 @@ import re
 from collections.abc import Iterator
 
 from codemods.manifests.locks import is_lock, read_lock
-from codemods.project import Project
-from codemods.rule import Hit, Line, rule
-from codemods.rules.dependencies.setting import settings
+from codemods.model.settings import settings
+from codemods.outcome import Line
+from codemods.rule import Hit, rule
+from codemods.syntax.project import Project
 
 
-@rule("MCP010", "error", "manual")
+@rule("MCP010", "malformed-manifest", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         data, fault = project.files[setting.path], setting.fault

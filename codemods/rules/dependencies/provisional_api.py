@@ -13,20 +13,20 @@ from collections.abc import Iterator
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from codemods.manifests import Manifest
 from codemods.manifests.edits import add_beside, set_range, spelled
+from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Declaration, Span
 from codemods.manifests.ranges import lowest, overlap
-from codemods.project import Project
+from codemods.manifests.releases import PROVISIONAL
+from codemods.model.settings import settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.releases import PROVISIONAL
-from codemods.rules.dependencies.setting import settings
+from codemods.syntax.project import Project
 
 _USES_IT = re.compile(rb"\bOutgoingMiddleware\b|(?<!fastmcp\.server)\.middleware\b")
 _LATER = SpecifierSet(">=2.5")
 
 
-@rule("MCP002", "warning", "safe")
+@rule("MCP002", "provisional-api", "warning", "safe")
 def check(project: Project) -> Iterator[Hit]:
     message = "The support module uses middleware that `mcp` may change in 2.5, and nothing caps it"
     for setting in settings(project):

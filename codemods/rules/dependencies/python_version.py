@@ -18,15 +18,15 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from codemods.manifests import Manifest
 from codemods.manifests.dockerfile import is_dockerfile
 from codemods.manifests.edits import remove_line
+from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Declaration, Span
 from codemods.manifests.ranges import overlap
-from codemods.project import Project
+from codemods.manifests.releases import PYTHON
+from codemods.model.settings import neighbours, settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.releases import PYTHON
-from codemods.rules.dependencies.setting import neighbours, settings
+from codemods.syntax.project import Project
 
 _TOO_OLD, _NEW_ENOUGH = SpecifierSet(f"<{PYTHON}"), SpecifierSet(f">={PYTHON}")
 _SINGLE = re.compile(r"(?:==)?\s*(\d+\.\d+[\d.]*)(?:\.\*)?")
@@ -34,7 +34,7 @@ _FLOOR = re.compile(r"(>=?|\^|~=?)(\s*)\d+(?:\.\d+)?((?:\.\d+)?)")
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (\d+\.\d+)")
 
 
-@rule("MCP004", "warning", "safe")
+@rule("MCP004", "python-version", "warning", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         manifest = setting.manifest

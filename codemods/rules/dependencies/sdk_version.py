@@ -12,19 +12,19 @@ Hatch), requirements and constraints files, setup.py, setup.cfg, Pipfile, enviro
 
 from collections.abc import Iterator
 
-from codemods.editing import Editor
+from codemods.editing.editor import Editor, Fix
 from codemods.manifests.edits import set_range, spelled
 from codemods.manifests.manifest import Declaration
 from codemods.manifests.ranges import overlap
+from codemods.manifests.releases import SDKS
+from codemods.model.settings import Setting, settings
 from codemods.outcome import Severity
-from codemods.project import Project
-from codemods.project.module import Span
-from codemods.rule import Fix, Hit, rule
-from codemods.rules.dependencies.releases import SDKS
-from codemods.rules.dependencies.setting import Setting, settings
+from codemods.rule import Hit, rule
+from codemods.syntax.module import Span
+from codemods.syntax.project import Project
 
 
-@rule("MCP001", "error", "safe")
+@rule("MCP001", "sdk-version", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         for pin in setting.pins:

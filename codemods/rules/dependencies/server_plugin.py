@@ -12,13 +12,14 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from codemods.project import Project
-from codemods.project.module import Module
-from codemods.project.scopes import local_name
+from codemods.manifests.releases import FASTMCP, MCP
+from codemods.model.settings import settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.releases import FASTMCP, MCP
-from codemods.rules.dependencies.setting import settings
-from codemods.surface import is_sdk
+from codemods.surface.tables import is_sdk
+from codemods.syntax import scopes, tree
+from codemods.syntax.module import Module
+from codemods.syntax.project import Project
+from codemods.syntax.scopes import local_name
 
 _SERVERS = (
     "mcp.server.fastmcp.FastMCP",
@@ -28,11 +29,11 @@ _SERVERS = (
 )
 
 
-@rule("MCP009", "error", "manual")
+@rule("MCP009", "server-plugin", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
     reported = set()
     for module in project.modules:
-        for package, call in sorted(_calls_into_mcp_packages(project, module), key=lambda each: project.span(each[1])):
+        for package, call in sorted(_calls_into_mcp_packages(project, module), key=lambda each: tree.span(each[1])):
             takes_server = any(project.is_instance(each.value, *_SERVERS) for each in call.args)
             if takes_server and (module, package) not in reported and _was_legacy(project, module, package):
                 reported.add((module, package))
@@ -45,7 +46,7 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _calls_into_mcp_packages(project: Project, module: Module) -> Iterator[tuple[str, cst.Call]]:
     for alias in module.nodes(cst.ImportAlias):
-        name = project.imported(alias)
+        name = scopes.imported(alias)
         package = name.partition(".")[0]
         if "mcp" not in name.rpartition(".")[0].lower() + package.lower() or not package or is_sdk(name):
             continue
@@ -53,9 +54,9 @@ def _calls_into_mcp_packages(project: Project, module: Module) -> Iterator[tuple
             continue
         for use in module.names(local_name(alias)):
             callee: cst.CSTNode = use
-            while isinstance(parent := project.parent(callee), cst.Attribute) and parent.value is callee:
+            while isinstance(parent := tree.parent(callee), cst.Attribute) and parent.value is callee:
                 callee = parent
-            if (call := project.call_of(callee)) and project.is_use(use):
+            if (call := tree.call_of(callee)) and scopes.is_use(use):
                 yield package, call
 
 

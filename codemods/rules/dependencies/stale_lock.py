@@ -8,13 +8,13 @@ Run the command that the finding names, and commit the result with the migration
 
 from collections.abc import Iterator
 
-from codemods.project import Project
+from codemods.manifests.releases import FASTMCP, MCP
+from codemods.model.locked import entry, locked_from, locks
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.locked import entry, locked_from, locks
-from codemods.rules.dependencies.releases import FASTMCP, MCP
+from codemods.syntax.project import Project
 
 
-@rule("MCP007", "warning", "manual")
+@rule("MCP007", "stale-lock", "warning", "manual")
 def check(project: Project) -> Iterator[Hit]:
     for setting, lock in locks(project):
         pins = [pin for each in locked_from(setting, lock) for pin in each.pins if not pin.source]

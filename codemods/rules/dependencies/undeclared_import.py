@@ -18,19 +18,19 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from codemods.manifests import Manifest
 from codemods.manifests.edits import add_beside, set_extras
+from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Declaration, Span
-from codemods.project import Project
+from codemods.manifests.releases import DROPPED, FASTMCP, MCP, Dropped
+from codemods.model.settings import Setting, neighbours, settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.releases import DROPPED, FASTMCP, MCP, Dropped
-from codemods.rules.dependencies.setting import Setting, neighbours, settings
+from codemods.syntax.project import Project
 
 _FOR_SUPPORT = Dropped(f"jsonschema{MCP.needs['jsonschema']}")
 _TASKS = Dropped("fastmcp-tasks", "fastmcp", ("fastmcp[tasks]",))
 
 
-@rule("MCP006", "error", "safe")
+@rule("MCP006", "undeclared-import", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         pins = sorted((pin for pin in setting.pins if pin.role != "constraint"), key=lambda pin: pin.role != "runtime")

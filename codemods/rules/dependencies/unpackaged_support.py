@@ -17,20 +17,20 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from codemods.manifests import Manifest
 from codemods.manifests.edits import add_string
+from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Shipped, Span
-from codemods.project import Project
-from codemods.project.layout import SUPPORT_MODULE
+from codemods.model.settings import Setting, settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.setting import Setting, settings
+from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.project import Project
 
 _FILE = f"{SUPPORT_MODULE}.py"
 _LISTS = {"setuptools": "[tool.setuptools]\npy-modules", "hatchling": "[tool.hatch.build.targets.wheel]\nonly-include"}
 _REMEDY = f"Include {_FILE} in the build, or move the code into a package."
 
 
-@rule("MCP011", "error", "safe")
+@rule("MCP011", "unpackaged-support", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project) if project.support else ():
         for support in setting.support if setting.manifest else ():

@@ -8,15 +8,15 @@ The fix drops the extra. If the project imports `websockets` itself, MCP006 decl
 
 from collections.abc import Iterator
 
-from codemods.manifests import Manifest
 from codemods.manifests.edits import set_extras
+from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Declaration, Span
-from codemods.project import Project
+from codemods.model.settings import settings
 from codemods.rule import Hit, rule
-from codemods.rules.dependencies.setting import settings
+from codemods.syntax.project import Project
 
 
-@rule("MCP003", "warning", "safe")
+@rule("MCP003", "ws-extra", "warning", "safe")
 def check(project: Project) -> Iterator[Hit]:
     message = "`mcp` 2.x has no `ws` extra"
     for setting in settings(project):

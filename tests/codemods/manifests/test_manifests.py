@@ -6,7 +6,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from codemods.manifests import declared_specifiers, edits, is_manifest, read_manifest
+from codemods.manifests.formats import declared_specifiers, edits, is_manifest, read_manifest
 from codemods.manifests.locks import read_lock
 from codemods.manifests.ranges import from_poetry, lowest, overlap
 

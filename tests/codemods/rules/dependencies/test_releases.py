@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from codemods.manifests.ranges import lowest
-from codemods.rules.dependencies.releases import DROPPED, FASTMCP, MCP, PROVISIONAL, PYTHON
+from codemods.manifests.releases import DROPPED, FASTMCP, MCP, PROVISIONAL, PYTHON
 from tests.environments import python_with
 
 

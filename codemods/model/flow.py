@@ -1,0 +1,132 @@
+"""Follows a value, a function or an exception to the places that get it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import libcst as cst
+
+from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import last_name, parameters
+from codemods.syntax.project import Project
+
+_LOOKUPS = ("get", "setdefault", "pop", "set", "hget", "hset", "hgetall", "setex")
+_CONVERSIONS = ("id", "str", "hash", "repr", "ref", "cast")
+_MAX_CARRIERS = 200
+
+
+def carriers(project: Project, origins: Iterable[cst.CSTNode]) -> list[cst.CSTNode]:
+    """The expressions that hold one of these values, or a key made from it."""
+    found = list(origins)
+    limit = len(found) + _MAX_CARRIERS
+    for node in found:
+        if len(found) < limit:
+            found += [each for each in _next(project, node) if each not in found]
+    return found
+
+
+def _next(project: Project, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    parent = tree.parent(node)
+    match parent:
+        case cst.Assign(targets=[cst.AssignTarget(target=cst.Name() as name)]) if parent.value is node:
+            yield from _readers(name)
+        case cst.AnnAssign(target=cst.Name() as name) | cst.NamedExpr(target=cst.Name() as name):
+            yield from _readers(name) if parent.value is node else ()
+        case cst.Await() | cst.BooleanOperation(operator=cst.Or()):
+            yield parent
+        case cst.IfExp() if parent.test is not node:
+            yield parent
+        case cst.Element() if isinstance(group := tree.parent(parent), cst.Tuple):
+            yield group
+        case cst.FormattedStringExpression() if text := tree.enclosing(parent, cst.FormattedString):
+            yield text
+        case cst.Attribute(attr=cst.Name("decode")) if call := tree.call_of(parent):
+            yield call
+        case cst.Return() if function := scopes.function_of(parent):
+            yield from filter(None, map(tree.call_of, project.mentions(function)))
+        case cst.Arg() if isinstance(callee := tree.parent(parent), cst.Call):
+            if last_name(callee.func) in _CONVERSIONS:
+                yield callee
+            elif not isinstance(node, cst.FormattedString):
+                yield from _received(project, callee, parent)
+
+
+def _readers(binding: cst.Name) -> list[cst.Name]:
+    return [use for use in scopes.uses(binding) if binding in scopes.bindings(use)]
+
+
+def _received(project: Project, call: cst.Call, passed: cst.Arg) -> Iterator[cst.Name]:
+    for function in project.definitions(call.func):
+        if isinstance(function, cst.FunctionDef) and not passed.star:
+            named = [each for each in parameters(function) if each.name.value not in ("self", "cls")]
+            for position, parameter in enumerate(named):
+                if (
+                    parameter.name.value == passed.keyword.value
+                    if passed.keyword
+                    else position == call.args.index(passed)
+                ):
+                    yield from _readers(parameter.name)
+
+
+def keyed_access(node: cst.CSTNode) -> cst.CSTNode | None:
+    """`table[node]`, `table.get(node)` or the like, if the node is the key."""
+    parent = tree.parent(node)
+    if isinstance(parent, cst.Index):
+        access = tree.enclosing(parent, cst.Subscript)
+        return None if tree.enclosing(node, cst.Annotation) else access
+    call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
+    if isinstance(call, cst.Call) and call.args[0] is parent and isinstance(call.func, cst.Attribute):
+        return call if call.func.attr.value in _LOOKUPS else None
+    return None
+
+
+def membership(node: cst.CSTNode) -> cst.Comparison | None:
+    """`node in collection`."""
+    parent = tree.parent(node)
+    is_test = isinstance(parent, cst.Comparison) and isinstance(parent.comparisons[0].operator, cst.In | cst.NotIn)
+    return parent if is_test and isinstance(parent, cst.Comparison) else None
+
+
+@remembered
+def mentions(project: Project, function: cst.FunctionDef) -> list[cst.CSTNode]:
+    """Each expression that names a function. Of the files that import no SDK, only those that import it are parsed."""
+    module, name = tree.module_of(function), function.name.value
+    found: list[cst.CSTNode] = [*project.mentions(function)]
+    scope = scopes.scope_of(function)
+    if isinstance(scope, cst.FunctionDef):
+        return found
+    owner = "" if isinstance(scope, cst.ClassDef) else re.escape(module.path.stem)
+    takes = re.compile(rf"{owner}\.{name}\b|import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b".encode())
+    paths = (path for path in project.paths_mentioning(name) if takes.search(project.files[path]))
+    for other in filter(None, map(project.load, paths)):
+        for each in other.names(name):
+            parent = tree.parent(each)
+            reference = parent if isinstance(parent, cst.Attribute) and parent.attr is each else each
+            is_use = reference is not each or scopes.is_use(each)
+            if is_use and reference not in found and function in project.definitions(reference):
+                found.append(reference)
+    return found
+
+
+def reads_of(expression: cst.CSTNode) -> list[cst.CSTNode]:
+    """The places that get an expression's value: the uses of the variable that it is assigned to, or else itself."""
+    parent = tree.parent(expression)
+    target = parent.targets[0].target if isinstance(parent, cst.Assign) else getattr(parent, "target", None)
+    if not isinstance(target, cst.Name) or scopes.assigned(target) is not expression:
+        return [expression]
+    return [use for use in scopes.uses(target) if target in scopes.bindings(use)]
+
+
+def catchers(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    """The exception classes named by each `except`, `suppress()` or `raises()` around a node, in its function."""
+    for each in tree.ancestors(node):
+        if isinstance(each, cst.FunctionDef):
+            return
+        named: list[cst.BaseExpression] = []
+        if isinstance(each, cst.Try) and tree.contains(each.body, node):
+            named = [handler.type for handler in each.handlers if handler.type]
+        elif isinstance(each, cst.With):
+            calls = [item.item for item in each.items if isinstance(item.item, cst.Call)]
+            named = [arg.value for call in calls if last_name(call.func) in ("suppress", "raises") for arg in call.args]
+        for name in named:
+            yield from [element.value for element in name.elements] if isinstance(name, cst.Tuple) else [name]

@@ -1,0 +1,63 @@
+"""Reading the place where a function is registered."""
+
+import libcst as cst
+
+from codemods.model.parts import Flavour, Handler
+from codemods.syntax import tree
+from codemods.syntax.nodes import argument, last_name
+from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
+
+
+def read_handler(
+    project: Project, flavour: Flavour, kind: str, method: cst.Attribute | cst.Name, server: cst.BaseExpression | None
+) -> Handler:
+    """Reads a registration, whether it decorates its function or is handed it."""
+    call = tree.call_of(method)
+    outer = tree.parent(call or method)
+    if isinstance(outer, cst.Decorator):
+        function = tree.parent(outer)
+        return Handler(
+            flavour,
+            kind,
+            method,
+            call,
+            server,
+            outer,
+            None,
+            function if isinstance(function, cst.FunctionDef) else None,
+        )
+    assert call
+    passed = None
+    if applied := tree.call_of(call):
+        passed = argument(applied, "fn", 0)
+    elif kind != "resource" or last_name(method) == "from_function":
+        passed = argument(call, "name_or_fn") or argument(call, "fn", 0)
+    if passed is None or Instance("str") in project.values(passed.value):
+        return Handler(flavour, kind, method, call, server, None, None, None)
+    inner = passed.value
+    if (
+        isinstance(inner, cst.Call)
+        and inner.args
+        and any("mcp_support." in each for each in project.qualified(inner.func))
+    ):
+        inner = inner.args[0].value
+    defined = project.definitions(inner)
+    function = defined[0] if len(defined) == 1 and isinstance(defined[0], cst.FunctionDef) else None
+    return Handler(flavour, kind, method, call, server, None, passed.value, function)
+
+
+def given_name(handler: Handler) -> cst.Arg | None:
+    """The argument that names a tool or a prompt, or gives a resource's URI."""
+    if handler.call is None:
+        return None
+    first = argument(handler.call, "uri" if handler.kind == "resource" else "name", 0)
+    return None if first and first.value is handler.passed else first
+
+
+def is_wrapped(project: Project, handler: Handler, wrapper: str) -> bool:
+    """Whether the function goes through this support function on its way to the server."""
+    if isinstance(handler.passed, cst.Call) and project.refers_to(handler.passed.func, wrapper):
+        return True
+    decorators = handler.function.decorators if handler.function else ()
+    return any(project.refers_to(each.decorator, wrapper) for each in decorators)

@@ -1,0 +1,45 @@
+"""The SDK's HTTP client is built on `httpx2` now, and yields two streams.
+
+`streamable_http_client()` no longer yields a third item for the session id, and an `httpx` client or `httpx.Auth`
+passed to a transport does not work with it. The fix drops an unused third item. Build clients from `httpx2`, which
+has the API of `httpx`, and catch its exceptions around SDK calls.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.rule import Hit, rule
+from codemods.syntax import scopes, tree
+from codemods.syntax.module import Span
+from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
+
+_CONNECT = "mcp.client.streamable_http.streamable_http_client"
+_TRANSPORTS = (_CONNECT, "mcp.client.streamable_http.streamablehttp_client", "mcp_support.http_streams")
+
+
+@rule("MCP117", "http-client", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for call in project.calls_to(_CONNECT):
+        item = tree.enclosing(call, cst.WithItem)
+        assignment = tree.enclosing(call, cst.Assign)
+        target = item.asname.name if item and item.asname else assignment.targets[0].target if assignment else None
+        if isinstance(target, cst.Tuple) and len(target.elements) == 3 and isinstance(target.elements[2], cst.Element):
+            third, message = target.elements[2].value, "`streamable_http_client()` yields two streams now"
+            if isinstance(third, cst.Name) and (third.value == "_" or not scopes.uses(third)):
+                yield Hit(third, message, partial(_drop_third, target))
+            else:
+                yield Hit(third, message, remedy="Read `Mcp-Session-Id` in a response hook of your `http_client`.")
+    for call in project.calls_to(*_TRANSPORTS, "mcp.client.sse.sse_client"):
+        for each in call.args:
+            classes = [value.cls for value in project.values(each.value) if isinstance(value, Instance)]
+            if any(str(base).startswith("httpx.") for cls in classes for base in project.lineage(cls)):
+                yield Hit(each, "The SDK's transports need `httpx2` objects now", remedy="Build this from `httpx2`.")
+
+
+def _drop_third(target: cst.Tuple, editor: Editor) -> None:
+    second, third = (tree.span(each.value) for each in target.elements[1:])
+    editor.replace_span(target, Span(second.end, third.end), "")

@@ -1,0 +1,54 @@
+"""`server.request_context` is gone.
+
+The SDK now hands the context to the handler, and to nothing else. The fix reads it from `current_request()`, a context
+variable that the adapters in `mcp_support.py` set. Where a server is passed around untyped, or tests patch the
+property, the fix keeps the property on a small subclass, `ContextServer`.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.classes import LOW_LEVEL, is_a, is_test, seems
+from codemods.model.versions import era
+from codemods.rule import Hit, rule
+from codemods.syntax import scopes, tree
+from codemods.syntax.nodes import last_name
+from codemods.syntax.project import Project
+
+_MESSAGE = "`Server.request_context` is gone"
+
+
+@rule("MCP303", "request-context", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    if not project.constructions(LOW_LEVEL) and not project.subclasses(LOW_LEVEL):
+        return
+    if project.constructions("mcp_support.ContextServer") or project.subclasses("mcp_support.ContextServer"):
+        return
+    reads = project.attributes("request_context", anywhere=True)
+    reads = (each for each in reads if last_name(each.value) != "_mcp_server" and not project.definitions(each))
+    found = [each for each in reads if seems(project, each.value, "server|srv|app", LOW_LEVEL)]
+    is_patched = any(map(project.layout.is_test, project.paths_mentioning('"request_context"', '.request_context"')))
+    is_patched = is_patched or any(is_test(project, each) and scopes.binder(each) for each in found)
+    if is_patched or not all(is_a(project, each.value, LOW_LEVEL) for each in found):
+        found = [each for each in found if is_a(project, each.value, LOW_LEVEL) or era(project, each) != "modern"]
+        yield from (Hit(each, _MESSAGE, _keep_property) for each in found if not scopes.binder(each))
+    else:
+        yield from (Hit(each, _MESSAGE, partial(_read_variable, each)) for each in found if not scopes.binder(each))
+
+
+def _read_variable(attribute: cst.Attribute, editor: Editor) -> None:
+    editor.replace(attribute, f"{editor.name('mcp_support.current_request', attribute)}()")
+
+
+def _keep_property(editor: Editor) -> None:
+    project = editor.project
+    for reference in project.references(LOW_LEVEL):
+        generic = tree.parent(reference)
+        whole = generic if isinstance(generic, cst.Subscript) and generic.value is reference else reference
+        parent = tree.parent(whole)
+        is_base = isinstance(parent, cst.Arg) and isinstance(tree.parent(parent), cst.ClassDef)
+        if tree.call_of(whole) or is_base:
+            editor.replace(reference, editor.name("mcp_support.ContextServer", reference))

@@ -1,0 +1,1 @@
+"""Serving over HTTP, and who is let in."""

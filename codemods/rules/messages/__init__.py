@@ -1,0 +1,1 @@
+"""The protocol's models and errors."""

@@ -1,0 +1,91 @@
+"""A resource's `uri` is a `str` now, not an `AnyUrl`.
+
+Building a model from an `AnyUrl` fails validation, `resource.uri.host` raises `AttributeError`, and a comparison with
+an `AnyUrl` is silently false. The fix converts at each of these places. `str(AnyUrl(...))` keeps pydantic's
+normalisation, so clients see the same URIs as before.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.classes import CLIENT_SESSION, is_unported
+from codemods.model.fields import model_calls, models
+from codemods.rule import Hit, rule
+from codemods.syntax import tree
+from codemods.syntax.nodes import argument, last_name, string_value
+from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
+
+_HOLDERS = (
+    *("Resource", "ResourceLink", "TextResourceContents", "BlobResourceContents", "ResourceContents"),
+    *("ReadResourceRequestParams", "SubscribeRequestParams", "UnsubscribeRequestParams"),
+    "ResourceUpdatedNotificationParams",
+)
+_PARTS = (
+    "scheme",
+    "host",
+    "port",
+    "path",
+    "query",
+    "fragment",
+    "username",
+    "password",
+    "query_params",
+    "unicode_string",
+)
+_RESOURCES = tuple(f"mcp.server.{package}.resources.Resource" for package in ("fastmcp", "mcpserver"))
+
+
+@rule("MCP110", "uri-type", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    made = [call for call, model in model_calls(project) if model.rpartition(".")[2] in _HOLDERS]
+    passed = [argument(call, "uri") for call in [*made, *project.constructions(*_RESOURCES)]]
+    requests = project.method_calls(CLIENT_SESSION, "read_resource", "subscribe_resource", "unsubscribe_resource")
+    for each in filter(None, [*passed, *(argument(call, "uri", 0) for call in requests)]):
+        if _may_be_url(project, each.value):
+            yield Hit(each, "`uri` has to be a `str` now", partial(_to_text, each.value))
+    for attribute in project.attributes("uri"):
+        if not any(each.rpartition(".")[2] in _HOLDERS for each in models(project, attribute.value)):
+            continue
+        parent = tree.parent(attribute)
+        if isinstance(parent, cst.Attribute) and parent.attr.value in _PARTS:
+            yield Hit(parent, f"`uri` is a `str` now, and has no `{parent.attr.value}`", partial(_to_url, attribute))
+        elif comparison := _comparison(attribute):
+            sides = [comparison.left, *(each.comparator for each in comparison.comparisons)]
+            for side in (each for each in sides if each is not attribute and _is_url(project, each)):
+                yield Hit(side, "`uri` is a `str` now, and never equals an `AnyUrl`", partial(_to_text, side))
+
+
+def _comparison(node: cst.CSTNode) -> cst.Comparison | None:
+    parent = tree.parent(node)
+    parent = tree.parent(parent) if isinstance(parent, cst.ComparisonTarget) else parent
+    return parent if isinstance(parent, cst.Comparison) else None
+
+
+def _is_url(project: Project, node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.Attribute) and models(project, node.value):
+        return False
+    if isinstance(node, cst.Call) and last_name(node.func).endswith("Url"):
+        return True
+    return any(isinstance(each, Instance) and str(each.cls).endswith("Url") for each in project.values(node))
+
+
+def _may_be_url(project: Project, node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.Call) and last_name(node.func) == "str":
+        return False
+    if _is_url(project, node):
+        return True
+    is_text = any(isinstance(each, Instance) for each in project.values(node)) or string_value(node) is not None
+    is_text = is_text or isinstance(project.constant(node), str)
+    return not is_text and is_unported(project, node)
+
+
+def _to_text(node: cst.CSTNode, editor: Editor) -> None:
+    editor.replace(node, f"str({editor.text(node)})")
+
+
+def _to_url(node: cst.CSTNode, editor: Editor) -> None:
+    editor.wrap(node, "pydantic.AnyUrl")

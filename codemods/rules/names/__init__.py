@@ -1,0 +1,1 @@
+"""Modules, classes and members that have moved or gone."""

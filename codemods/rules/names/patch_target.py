@@ -1,0 +1,62 @@
+"""A test patches a name that is being renamed.
+
+`mock.patch("package.server.FastMCP")` names its target in a string, and fails once the import has changed. The fix
+puts the new name in the string.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.classes import FASTMCP
+from codemods.model.imports import is_renamed
+from codemods.rule import Hit, rule
+from codemods.surface.successors import MOVED, RENAMED, current_name
+from codemods.surface.tables import canonical, is_sdk
+from codemods.syntax import scopes, tree
+from codemods.syntax.nodes import last_name, string_value
+from codemods.syntax.project import Project
+
+_OLD = sorted({*RENAMED, *(old.rpartition(".")[2] for old in MOVED)} - {"Any", "Field", "BaseModel", "Content"})
+
+
+@rule("MCP103", "patch-target", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    words = ("mcp.server.fastmcp", "mcp.shared.", "fastmcp.", *(f".{name}" for name in _OLD))
+    tests = [path for path in project.paths_mentioning("patch(", "setattr(") if project.layout.is_test(path)]
+    tests = [path for path in tests if any(word.encode() in project.files[path] for word in words)]
+    for module in filter(None, map(project.load, tests)):
+        for call in module.nodes(cst.Call):
+            target = call.args[0].value if call.args and last_name(call.func) in ("patch", "setattr") else None
+            if target and (old := string_value(target)) and (new := _renamed(project, target, old)) != old:
+                yield Hit(target, f"`{old}` becomes `{new}`", partial(_retarget, target, old, new))
+
+
+def _renamed(project: Project, at: cst.CSTNode, target: str) -> str:
+    parts = target.split(".")
+    for length in range(len(parts), 1, -1):
+        owner, name, rest = ".".join(parts[: length - 1]), parts[length - 1], parts[length:]
+        if is_sdk(target):
+            if (new := current_name(f"{owner}.{name}")) and is_sdk(new):
+                return ".".join([new, *rest])
+        elif (path := project.layout.find(tree.module_of(at).path, owner)) and name in _OLD:
+            module = project.load(path)
+            bindings = scopes.bindings_in(module.tree, name) if module else []
+            return ".".join([owner, _spelling(project, bindings[0]) if bindings else name, *rest])
+    return target
+
+
+def _spelling(project: Project, binding: cst.Name) -> str:
+    alias = scopes.binder(binding)
+    if not isinstance(alias, cst.ImportAlias) or not is_sdk(old := scopes.imported(alias)):
+        return binding.value
+    if canonical(old) == canonical(FASTMCP) and any(map(tree.call_of, scopes.uses(binding))):
+        return "PortedServer"
+    new = current_name(old)
+    return new.rpartition(".")[2] if new and is_renamed(project, alias, new) else binding.value
+
+
+def _retarget(target: cst.CSTNode, old: str, new: str, editor: Editor) -> None:
+    editor.replace(target, tree.code(target).replace(old, new))

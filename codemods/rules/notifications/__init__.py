@@ -1,0 +1,1 @@
+"""Logs, progress and news of changes."""

@@ -1,0 +1,1 @@
+"""Making, configuring and combining servers."""

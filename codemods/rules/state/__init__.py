@@ -1,0 +1,1 @@
+"""What a server remembers about a session."""

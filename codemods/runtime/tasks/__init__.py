@@ -1,0 +1,1 @@
+"""The Tasks extension, which `mcp` 2 does not serve."""

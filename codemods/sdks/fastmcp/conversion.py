@@ -1,0 +1,82 @@
+"""Which handlers relied on how `fastmcp` 2 ran them and converted their values."""
+
+import re
+
+import libcst as cst
+
+from codemods.model.classes import is_test
+from codemods.model.flow import mentions
+from codemods.model.handlers import is_wrapped
+from codemods.model.parts import Handler
+from codemods.sdks.fastmcp.generation import generation
+from codemods.sdks.install import can_wrap
+from codemods.syntax import scopes, tree
+from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
+
+_ACCEPTED = {"resource": r"str|bytes|ResourceResult", "prompt": r"str|[lL]ist\[(?:str|Message)\]|PromptResult"}
+
+_NEEDS_A_THREAD = re.compile(r"\basyncio\.run\(|\bfrom_thread\.|\.run_until_complete\(")
+
+
+def ran_on_the_loop(project: Project, where: cst.CSTNode, function: cst.FunctionDef | None) -> bool:
+    """Whether a handler, which may be unknown, is synchronous and would move to a thread."""
+    if function and (function.asynchronous or _NEEDS_A_THREAD.search(tree.code(function))):
+        return False
+    return not is_test(project, where) and generation(project, where) == 2
+
+
+def gets_wrapper(project: Project, handler: Handler) -> bool:
+    """Whether a handler's function is, or will be, behind this rule's wrapper."""
+    if handler.kind == "tool":
+        return False
+    return is_wrapped(project, handler, wrapper_for(handler)) or needs_wrapper(project, handler)
+
+
+def wrapper_for(handler: Handler) -> str:
+    return f"mcp_support.plain_{handler.kind}"
+
+
+def needs_wrapper(project: Project, handler: Handler) -> bool:
+    function = handler.function
+    if needs_conversion(project, handler):
+        return True
+    if not can_wrap(handler) or not ran_on_the_loop(project, handler.method, function):
+        return False
+    is_alone = function and [*function.decorators] == [handler.decorator]
+    return not (function and is_alone and not mentions(project, function))
+
+
+def needs_conversion(project: Project, handler: Handler) -> bool:
+    function = handler.function
+    if not can_wrap(handler):
+        return False
+    if function and _is_refused(project, handler.kind, function):
+        return True
+    if generation(project, handler.method) != 2 or is_test(project, handler.method):
+        return False
+    return not (function and _is_accepted(project, handler.kind, function))
+
+
+def _returns(function: cst.FunctionDef) -> list[cst.BaseExpression]:
+    own = (each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function)
+    return [each.value for each in own if each.value]
+
+
+def _is_accepted(project: Project, kind: str, function: cst.FunctionDef) -> bool:
+    declared = tree.code(function.returns.annotation) if function.returns else ""
+    if declared:
+        return re.fullmatch(_ACCEPTED[kind], declared) is not None and "PromptResult" not in declared
+    return all(project.values(each) == {Instance("str")} for each in _returns(function))
+
+
+def _is_refused(project: Project, kind: str, function: cst.FunctionDef) -> bool:
+    """Whether the function plainly returns what `fastmcp` 4 fails on, whichever version it was written for."""
+    values = _returns(function)
+    if kind == "resource":
+        made = (value.cls for each in values for value in project.values(each) if isinstance(value, Instance))
+        return any(isinstance(cls, cst.ClassDef) and "pydantic.BaseModel" in project.lineage(cls) for cls in made)
+    items = [item.value for each in values if isinstance(each, cst.List | cst.Tuple) for item in each.elements]
+    return any(
+        isinstance(each, cst.Dict) or project.is_instance(each, "mcp.types.PromptMessage") for each in [*values, *items]
+    )

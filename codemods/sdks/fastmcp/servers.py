@@ -1,0 +1,175 @@
+"""Finding the `fastmcp` servers that run a piece of code, and giving them middleware and extensions."""
+
+from collections.abc import Iterable
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.classes import STANDALONE, constructor_bindings, is_test
+from codemods.model.parts import Handler
+from codemods.model.servers import is_same_server, servers_for
+from codemods.sdks.fastmcp.objects import calls_named, is_server, server_calls
+from codemods.sdks.install import can_set_up, name_server
+from codemods.surface.tables import surfaces_for
+from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.module import Span
+from codemods.syntax.nodes import argument, dotted, last_name, parameters
+from codemods.syntax.project import Project
+
+SETTINGS = (
+    *("host", "port", "log_level", "debug", "sse_path", "message_path", "streamable_http_path"),
+    *("json_response", "stateless_http"),
+)
+
+_FACTORIES = ("from_openapi", "from_fastapi", "as_proxy")
+_PROXY = "fastmcp.server.create_proxy"
+_IMPORT = "mcp_support.import_components"
+
+
+@remembered
+def factory_calls(project: Project) -> list[cst.Call]:
+    """Servers made by `FastMCP.from_openapi()` and its like, which pass their other keywords to the constructor."""
+    made = [call for call, method in calls_named(project, *_FACTORIES) if project.refers_to(method.value, STANDALONE)]
+    return [*made, *project.calls_to(_PROXY)]
+
+
+def constructor_calls(project: Project) -> list[cst.Call]:
+    """Each call whose keywords reach `FastMCP.__init__`."""
+    direct = [call for call in project.constructions(STANDALONE) if passes_keywords_on(project, call)]
+    inherited = [call for call in project.method_calls(STANDALONE, "__init__") if not project.definitions(call.func)]
+    return [*direct, *inherited, *factory_calls(project)]
+
+
+def own_constructors(project: Project, call: cst.Call) -> list[cst.FunctionDef]:
+    defined = map(tree.parent, constructor_bindings(project, call))
+    return [each for each in defined if isinstance(each, cst.FunctionDef)]
+
+
+def own_keywords(project: Project, call: cst.Call) -> set[str]:
+    """The keywords that the project's own constructors, or a factory, take for themselves."""
+    own = {each.name.value for function in own_constructors(project, call) for each in parameters(function)}
+    name = last_name(call.func)
+    signatures = filter(
+        None, (each.method(STANDALONE, name) for each in surfaces_for(STANDALONE) if name in _FACTORIES)
+    )
+    is_proxy = project.refers_to(call.func, _PROXY)
+    return (
+        own | {each for found in signatures for each in found.parameters} | ({"target", "mode"} if is_proxy else set())
+    )
+
+
+def passes_keywords_on(project: Project, call: cst.Call) -> bool:
+    """Whether each constructor of the project's own that a call goes through leaves its `**kwargs` alone."""
+    rests = [each.params.star_kwarg for each in own_constructors(project, call)]
+    uses = [tree.parent(use) for rest in rests if rest for use in scopes.uses(rest.name)]
+    return all(rests) and len(uses) == len(rests) and all(isinstance(each, cst.Arg) for each in uses)
+
+
+def servers_running(project: Project, node: cst.CSTNode) -> list[cst.Call]:
+    made = [each for each in factory_calls(project) if is_test(project, each) == is_test(project, node)]
+    return with_parents(project, servers_for(project, node, STANDALONE) or made)
+
+
+def servers_of(project: Project, handler: Handler) -> list[cst.Call]:
+    """The servers that a handler is registered on, and those that they are part of."""
+    known = made_by(project, handler.server) if handler.server else []
+    return with_parents(project, known) or servers_running(project, handler.method)
+
+
+@remembered
+def made_by(project: Project, server: cst.CSTNode) -> list[cst.Call]:
+    factories = [each for each in project.sources(server) if isinstance(each, cst.Call)]
+    return project.origins(server, STANDALONE) or [each for each in factories if each in factory_calls(project)]
+
+
+@remembered
+def compositions(project: Project) -> list[tuple[cst.BaseExpression, cst.BaseExpression]]:
+    """Each parent, with an argument that may be a server mounted on it or imported into it."""
+    calls = server_calls(project, "mount", "import_server")
+    pairs = [(method.value, each.value) for call, method in calls for each in call.args[:2]]
+    copies = project.calls_to(_IMPORT, "mcp_support.mount_renamed")
+    pairs += [(call.args[0].value, call.args[1].value) for call in copies if len(call.args) > 1]
+    return [(parent, child) for parent, child in pairs if not is_test(project, parent)]
+
+
+def with_parents(project: Project, servers: Iterable[cst.Call]) -> list[cst.Call]:
+    found, pairs = [*servers], compositions(project)
+    for server in found:
+        parents = (parent for parent, child in pairs if server in made_by(project, child))
+        found += dict.fromkeys(each for parent in parents for each in made_by(project, parent) if each not in found)
+    return found
+
+
+@remembered
+def has(project: Project, server: cst.Call, cls: str) -> bool:
+    """Whether a server is given an instance of a class, by its constructor or by a later call."""
+    for made in project.constructions(cls):
+        if tree.contains(server, made) or any(made in project.sources(each.value) for each in server.args):
+            return True
+    given = calls_named(project, "add_middleware", "add_extension", "insert")
+    for call, method in given:
+        owner = method.value
+        if isinstance(owner, cst.Attribute) and owner.attr.value == "middleware":
+            owner = owner.value
+        if call.args and project.is_instance(call.args[-1].value, cls) and _may_be(project, owner, server):
+            return True
+    return False
+
+
+def _may_be(project: Project, node: cst.CSTNode, server: cst.Call) -> bool:
+    if is_same_server(project, node, server):
+        return True
+    return is_server(project, node) and not made_by(project, node)
+
+
+def can_follow(server: cst.Call) -> bool:
+    """Whether `follow` can put statements after the call that makes a server."""
+    return can_set_up(server) or bool(_initialised(server))
+
+
+def _initialised(call: cst.Call) -> str:
+    """`self`, for a `super().__init__()` on a line of its own."""
+    function, parent = scopes.function_of(call), tree.parent(call)
+    is_alone = isinstance(parent, cst.Expr) and isinstance(tree.parent(parent), cst.SimpleStatementLine)
+    is_initialiser = last_name(call.func) == "__init__" and is_alone and function and function.params.params
+    return dotted(function.params.params[0].name) if function and is_initialiser else ""
+
+
+def name_after(editor: Editor, server: cst.Call) -> str:
+    """Like `name_server`, also after a `super().__init__()`."""
+    return _initialised(server) or name_server(editor, server)
+
+
+def follow(editor: Editor, server: cst.Call, method_call: str) -> None:
+    """Calls a method of a server as soon as it exists. See `can_follow`."""
+    editor.insert_after(server, f"{name_after(editor, server)}.{method_call}")
+
+
+def can_lead(project: Project, server: cst.Call) -> bool:
+    return _takes_middleware(project, server) or can_follow(server)
+
+
+def _takes_middleware(project: Project, server: cst.Call) -> bool:
+    given = argument(server, "middleware")
+    if own_constructors(project, server):
+        return False
+    return isinstance(given.value, cst.List) if given else not any(each.star for each in server.args)
+
+
+def lead(editor: Editor, server: cst.Call, middleware: str) -> None:
+    """Makes an instance of the class with this dotted name a server's first middleware. See `can_lead`."""
+    project, code = editor.project, f"{editor.name(middleware, server)}()"
+    given = argument(server, "middleware")
+    if not _takes_middleware(project, server):
+        follow(editor, server, f"middleware.insert(0, {code})")
+    elif given is None:
+        editor.add_argument(server, f"middleware=[{code}]")
+    elif isinstance(given.value, cst.List) and given.value.elements:
+        module, start = tree.module_of(server), tree.span(given.value.elements[0]).start
+        if module.starts_line(start):
+            editor.insert_at_line(module, start, f"{code},")
+        else:
+            editor.replace_span(server, Span(start, start), f"{code}, ")
+    else:
+        editor.replace(given.value, f"[{code}]")

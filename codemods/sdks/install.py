@@ -1,0 +1,54 @@
+"""Putting parts of the runtime on a server or around a handler, on any flavour."""
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.parts import Handler
+from codemods.model.servers import variable_of
+from codemods.syntax import scopes, tree
+
+
+def add_option(handler: Handler, code: str, editor: Editor) -> None:
+    if handler.call:
+        editor.add_argument(handler.call, code)
+    else:
+        editor.replace(handler.method, f"{editor.text(handler.method)}({code})")
+
+
+def can_wrap(handler: Handler) -> bool:
+    return bool(handler.passed or (handler.decorator and handler.function))
+
+
+def wrap(handler: Handler, wrapper: str, editor: Editor) -> None:
+    if handler.passed:
+        editor.wrap(handler.passed, wrapper)
+        return
+    function = handler.function
+    assert function and handler.decorator
+    below = function.decorators[function.decorators.index(handler.decorator) + 1 :]
+    start = tree.span(below[0].decorator if below else function.name).start
+    editor.insert_at_line(tree.module_of(function), start, f"@{editor.name(wrapper, function)}")
+
+
+def can_set_up(construction: cst.Call) -> bool:
+    parent = tree.parent(construction)
+    is_returned = isinstance(parent, cst.Return) and isinstance(tree.parent(parent), cst.SimpleStatementLine)
+    return is_returned or bool(variable_of(construction))
+
+
+def set_up(editor: Editor, construction: cst.Call, function: str) -> None:
+    """Passes a server to the function with this dotted name, as soon as it exists. See `can_set_up`."""
+    editor.insert_after(construction, f"{editor.name(function, construction)}({name_server(editor, construction)})")
+
+
+def name_server(editor: Editor, construction: cst.Call) -> str:
+    """What a new server is called on the next line. One that is returned at once gets a variable first."""
+    if name := variable_of(construction):
+        return name
+    name, returned = "server", tree.parent(construction)
+    while scopes.lookup(name, construction):
+        name = f"new_{name}"
+    assert returned
+    editor.replace(returned, f"{name} = {editor.text(construction)}")
+    editor.insert_after(construction, f"return {name}", last=True)
+    return name

@@ -1,0 +1,172 @@
+"""Lifting a tool's question into a resolver, which keeps no state between rounds."""
+
+import builtins
+from dataclasses import dataclass
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.editing.lines import start_with_comments
+from codemods.model.classes import CONTEXT, HIGH_LEVEL, SERVER_SESSION
+from codemods.syntax import scopes, tree
+from codemods.syntax.module import Span
+from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.project import Project
+
+_PURE = ("len", "str", "int", "float", "repr", "round", "sorted", "min", "max", "sum", "abs", "bool")
+_PURE_METHODS = ("upper", "lower", "strip", "title", "format", "join", "capitalize")
+_SAMPLING = ("max_tokens", "system_prompt", "include_context", "temperature", "stop_sequences", "model_preferences")
+
+
+@dataclass(frozen=True)
+class Lift:
+    tool: cst.FunctionDef
+    call: cst.Call
+    assignment: cst.Assign
+    answer: str
+    preparation: list[cst.Assign]
+    """The assignments before the question that it depends on."""
+
+
+def plan(project: Project, call: cst.Call) -> Lift | None:
+    """None unless the question is the tool's only one, always asked, and comes before anything with an effect."""
+    tool, awaited = scopes.function_of(call), tree.parent(call)
+    assignment = tree.parent(awaited) if isinstance(awaited, cst.Await) else None
+    if tool is None or not isinstance(assignment, cst.Assign) or not _is_plain_tool(project, tool):
+        return None
+    line, target = tree.statement(call), assignment.targets[0].target
+    if tree.parent(line) is not tool.body or len(tool.body.body) < 2 or not _is_liftable_call(project, call):
+        return None
+    if not isinstance(target, cst.Name) or assignment.targets[1:] or scopes.lookup(target.value, target) != [target]:
+        return None
+    earlier = [*tool.body.body[tool.get_docstring() is not None : [*tool.body.body].index(line)]]
+    steps = [each.body[0] for each in earlier if isinstance(each, cst.SimpleStatementLine) and len(each.body) == 1]
+    assignments = [
+        each for each in steps if isinstance(each, cst.Assign) and isinstance(each.targets[0].target, cst.Name)
+    ]
+    parts = [*(each.value for each in assignments), *(each.value for each in call.args)]
+    if len(assignments) != len(earlier) or not all(_is_plain(project, each, tool) for each in parts):
+        return None
+    if scopes.lookup(_resolver_name(tool), tool) or "\n" in "".join(tree.code(each) for each in assignments):
+        return None
+    needed = _reads(*call.args)
+    preparation: list[cst.Assign] = []
+    for each in reversed(assignments):
+        if last_name(each.targets[0].target) in needed:
+            needed |= _reads(each.value)
+            preparation.insert(0, each)
+    return Lift(tool, call, assignment, target.value, preparation)
+
+
+def _is_plain_tool(project: Project, tool: cst.FunctionDef) -> bool:
+    """A module's tool that only the SDK calls. Annotations in a closure could not name its resolver."""
+    decorator = tool.decorators[0].decorator if len(tool.decorators) == 1 else None
+    method = decorator.func if isinstance(decorator, cst.Call) else None
+    if not isinstance(method, cst.Attribute) or method.attr.value != "tool":
+        return False
+    has_stars = isinstance(tool.params.star_arg, cst.Param) or tool.params.star_kwarg or tool.params.posonly_params
+    if has_stars or not isinstance(tree.parent(tool), cst.Module) or not parameters(tool):
+        return False
+    return project.is_instance(method.value, *HIGH_LEVEL) and not project.mentions(tool, anywhere=True)
+
+
+def _is_liftable_call(project: Project, call: cst.Call) -> bool:
+    if not isinstance(call.func, cst.Attribute) or any(each.star for each in call.args):
+        return False
+    if call.func.attr.value == "elicit":
+        return project.is_instance(call.func.value, *CONTEXT) and len(call.args) == 2 and bool(_schema(call))
+    keywords = {last_name(each.keyword) for each in call.args} - {"", "messages", *_SAMPLING}
+    is_known = call.func.attr.value in ("create_message", "list_roots") and not keywords
+    return is_known and project.is_instance(call.func.value, SERVER_SESSION)
+
+
+def _schema(call: cst.Call) -> str:
+    schema = argument(call, "schema", 1)
+    return tree.code(schema.value) if schema and isinstance(schema.value, cst.Name | cst.Attribute) else ""
+
+
+def _is_plain(project: Project, node: cst.CSTNode, tool: cst.FunctionDef) -> bool:
+    """Whether an expression gives the same value on every round, and does nothing else."""
+    if any(tree.inside(node, kind) for kind in (cst.Await, cst.NamedExpr, cst.Lambda, cst.Yield, cst.CompFor)):
+        return False
+    for call in tree.inside(node, cst.Call):
+        is_model = any(name.startswith("mcp.types.") for name in project.qualified(call.func))
+        if not is_model and last_name(call.func) not in (_PURE if isinstance(call.func, cst.Name) else _PURE_METHODS):
+            return False
+    return all(_is_steady(project, each, tool) for each in tree.inside(node, cst.Name) if scopes.is_use(each))
+
+
+def _is_steady(project: Project, name: cst.Name, tool: cst.FunctionDef) -> bool:
+    bindings = scopes.lookup(name.value, name)
+    if not bindings:
+        return hasattr(builtins, name.value)
+    if scopes.scope_of(bindings[0]) is tool:
+        return not project.is_instance(name, *CONTEXT)
+    if len(bindings) > 1 or tree.span(bindings[0]).start > tree.span(tool).start:
+        return False
+    is_class = any(isinstance(each, cst.ClassDef) for each in project.definitions(name))
+    is_sdk = any(each.startswith("mcp") for each in project.qualified(name))
+    return is_class or is_sdk or project.constant(name) is not None
+
+
+def _reads(*nodes: cst.CSTNode) -> set[str]:
+    return {name.value for node in nodes for name in tree.inside(node, cst.Name) if scopes.is_use(name)}
+
+
+def _resolver_name(tool: cst.FunctionDef) -> str:
+    return f"ask_for_{tool.name.value.lstrip('_')}"
+
+
+def lift(planned: Lift, editor: Editor) -> None:
+    tool, call = planned.tool, planned.call
+
+    def name(dotted: str) -> str:
+        return editor.name(dotted, tool.decorators[0])
+
+    method = last_name(call.func)
+    marker = name("mcp.server.mcpserver." + {"elicit": "Elicit", "create_message": "Sample"}.get(method, "ListRoots"))
+    if method == "elicit":
+        returns = f"{marker}[{_schema(call)}]"
+        answer = f"{name('mcp.server.mcpserver.ElicitationResult')}[{_schema(call)}]"
+    else:
+        returns, answer = (
+            marker,
+            name("mcp.types." + ("ListRootsResult" if method == "list_roots" else "CreateMessageResult")),
+        )
+    read = _reads(*call.args, *(each.value for each in planned.preparation))
+    taken = [each for each in parameters(tool) if each.name.value in read]
+    signature = ", ".join(each.name.value + _annotation(each) for each in taken)
+    arguments = editor.quote(Span(tree.span(call.func).end, tree.span(call).end))
+    body = [*map(tree.code, planned.preparation), f"return {marker}{arguments}"]
+    resolver = "\n    ".join([f"def {_resolver_name(tool)}({signature}) -> {returns}:", *body])
+    editor.insert_at_line(tree.module_of(tool), start_with_comments(tool), f"{resolver}\n\n")
+    resolve = f"{name('mcp.server.mcpserver.Resolve')}({_resolver_name(tool)})"
+    parameter = f"{planned.answer}: {name('typing.Annotated')}[{answer}, {resolve}]"
+    if context := _spent_context(planned):
+        editor.replace_span(
+            context, Span(tree.span(context.name).start, tree.span(context.annotation or context).end), parameter
+        )
+    else:
+        editor.add_parameter(tool, parameter)
+    editor.remove(planned.assignment)
+    moved = [planned.assignment]
+    for each in reversed(planned.preparation):
+        target = each.targets[0].target
+        uses = scopes.uses(target) if isinstance(target, cst.Name) else []
+        if all(any(tree.contains(gone, use) for gone in moved) for use in uses):
+            moved.append(each)
+            editor.remove(each)
+
+
+def _spent_context(planned: Lift) -> cst.Param | None:
+    """The tool's `Context` parameter, if asking was all that it was for."""
+    for each in parameters(planned.tool):
+        uses = scopes.uses(each.name)
+        if uses and not each.default and all(tree.contains(planned.call.func, use) for use in uses):
+            return each
+    return None
+
+
+def _annotation(parameter: cst.Param) -> str:
+    annotation = tree.code(parameter.annotation.annotation) if parameter.annotation else ""
+    return f": {annotation}" if annotation and "\n" not in annotation and "(" not in annotation else ""

@@ -1,0 +1,214 @@
+"""Which assignment, import or definition a name refers to. Worked out per spelling, when first asked for.
+
+A *binding* is the `Name` node that an assignment, import, parameter or definition gives a value to.
+"""
+
+from collections import defaultdict
+
+import libcst as cst
+
+from codemods.syntax import tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.module import Module
+from codemods.syntax.nodes import dotted, parameters
+
+_COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
+_UNPACKING = (cst.Tuple, cst.List, cst.Element, cst.StarredElement)
+_TARGETS = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr)
+_NAMED = (cst.FunctionDef, cst.ClassDef, cst.Param, cst.AsName, cst.MatchAs, cst.MatchStar, cst.TypeAlias)
+
+
+def scope_of(node: cst.CSTNode) -> cst.CSTNode:
+    """The module, class, function, lambda or comprehension in which the node is evaluated."""
+    parent = tree.parent(node)
+    is_parameter = isinstance(parent, cst.Param) and parent.name is node
+    child = node
+    for each in tree.ancestors(node):
+        if isinstance(each, cst.FunctionDef | cst.ClassDef | cst.Lambda):
+            if is_parameter or child is each.body:
+                return each
+        elif isinstance(each, _COMPREHENSIONS):
+            is_walrus = isinstance(parent, cst.NamedExpr) and parent.target is node
+            if not is_walrus and not tree.contains(each.for_in.iter, node):
+                return each
+        child = each
+    return child
+
+
+def function_of(node: cst.CSTNode) -> cst.FunctionDef | None:
+    """The innermost `def` whose body runs the node."""
+    scope = scope_of(node)
+    while not isinstance(scope, cst.FunctionDef | cst.Module):
+        scope = scope_of(scope)
+    return scope if isinstance(scope, cst.FunctionDef) else None
+
+
+def binder(target: cst.CSTNode) -> cst.CSTNode | None:
+    """The node that assigns to a name or attribute, such as an `AssignTarget`, a `Param` or an `ImportAlias`."""
+    child, parent = target, tree.parent(target)
+    if alias := _import_alias(target):
+        first = alias.asname.name if alias.asname else tree.inside(alias, cst.Name)[0]
+        return alias if target is first else None
+    while isinstance(parent, _UNPACKING):
+        child, parent = parent, tree.parent(parent)
+    if isinstance(parent, _TARGETS) and parent.target is child:
+        return parent
+    return parent if isinstance(parent, _NAMED) and parent.name is child else None
+
+
+def _import_alias(node: cst.CSTNode) -> cst.ImportAlias | None:
+    holder = next((each for each in tree.ancestors(node) if not isinstance(each, cst.Attribute | cst.AsName)), None)
+    return holder if isinstance(holder, cst.ImportAlias) else None
+
+
+def is_use(name: cst.Name) -> bool:
+    """Whether an identifier reads a variable, unlike a binding, a keyword or the name after a dot."""
+    parent = tree.parent(name)
+    if isinstance(parent, cst.Attribute) and parent.attr is name:
+        return False
+    if isinstance(parent, cst.Arg) and parent.keyword is name:
+        return False
+    if isinstance(parent, cst.MatchKeywordElement | cst.NameItem):
+        return False
+    holder = next(each for each in tree.ancestors(name) if not isinstance(each, cst.Attribute))
+    if isinstance(holder, cst.ImportFrom | cst.ImportAlias):
+        return False
+    return isinstance(parent, cst.AugAssign) or binder(name) is None
+
+
+@remembered
+def _table(module: Module, spelling: str) -> dict[cst.CSTNode, list[cst.Name]]:
+    table: dict[cst.CSTNode, list[cst.Name]] = defaultdict(list)
+    declared = {}
+    for name in module.names(spelling):
+        if isinstance(item := tree.parent(name), cst.NameItem):
+            declared[scope_of(name)] = tree.parent(item)
+        elif binder(name):
+            scope = scope_of(name)
+            while scope in declared and scope is not module.tree:
+                scope = module.tree if isinstance(declared[scope], cst.Global) else scope_of(scope)
+            table[scope].append(name)
+    return table
+
+
+def bindings_in(scope: cst.CSTNode, spelling: str) -> list[cst.Name]:
+    """The bindings that belong to one module (its `tree`), class or function."""
+    return _table(tree.module_of(scope), spelling).get(scope, [])
+
+
+def lookup(spelling: str, at: cst.CSTNode) -> list[cst.Name]:
+    """All bindings of the variable that this spelling means at a node."""
+    table = _table(tree.module_of(at), spelling)
+    scope = innermost = scope_of(at)
+    while table:
+        if scope in table and (scope is innermost or not isinstance(scope, cst.ClassDef)):
+            return table[scope]
+        if isinstance(scope, cst.Module):
+            break
+        scope = scope_of(scope)
+    return []
+
+
+def bindings(name: cst.Name) -> list[cst.Name]:
+    """The bindings whose value a use can see, leaving out those that are overwritten first or come later."""
+    found = lookup(name.value, name)
+    if len(found) < 2:
+        return found
+    function = function_of(name)
+    if any(function_of(each) is not function for each in found if not _is_parameter(each)):
+        return found
+    if any(_is_parameter(each) and scope_of(each) is not function for each in found):
+        return found
+    here = tree.statement(name)
+    start = tree.span(name).start
+    earlier = [each for each in found if tree.span(each).start < start and not _is_being_set(each, name)]
+    certain = [index for index, each in enumerate(earlier) if _always_runs_before(each, here)]
+    last = earlier[certain[-1]] if certain else None
+    loops = [each for each in tree.ancestors(name) if isinstance(each, cst.For | cst.While)]
+    loops = [loop for loop in loops if not (last and tree.contains(loop, last))]
+    around = [each for each in found if each not in earlier and any(tree.contains(loop, each) for loop in loops)]
+    return earlier[certain[-1] if certain else 0 :] + around or found
+
+
+def _is_parameter(binding: cst.Name) -> bool:
+    return isinstance(tree.parent(binding), cst.Param)
+
+
+def _is_being_set(binding: cst.Name, use: cst.Name) -> bool:
+    return isinstance(binder(binding), cst.AssignTarget | cst.AnnAssign | cst.AugAssign) and (
+        tree.statement(binding) is tree.statement(use)
+    )
+
+
+def _always_runs_before(binding: cst.Name, statement: cst.BaseStatement) -> bool:
+    setter, own = binder(binding), tree.statement(binding)
+    if isinstance(setter, cst.For | cst.AsName):
+        return own is not statement and tree.contains(own, statement)
+    block = tree.parent(own)
+    is_plain = isinstance(own, cst.SimpleStatementLine) and isinstance(setter, cst.AssignTarget | cst.ImportAlias)
+    return is_plain and block is not None and tree.contains(block, statement)
+
+
+def uses(binding: cst.Name) -> list[cst.Name]:
+    """Where the variable is read in its own module."""
+    names = tree.module_of(binding).names(binding.value)
+    return [name for name in names if is_use(name) and binding in lookup(name.value, name)]
+
+
+def assigned(target: cst.CSTNode) -> cst.BaseExpression | None:
+    """The expression in `target = expression`."""
+    parent = tree.parent(target)
+    holder = tree.parent(parent) if isinstance(parent, cst.AssignTarget) else parent
+    if isinstance(holder, cst.Assign | cst.AnnAssign | cst.NamedExpr) and binder(target) is parent:
+        return holder.value
+    return None
+
+
+def imported(alias: cst.ImportAlias) -> str:
+    """What an alias imports as it is written, with the leading dots of a relative import."""
+    statement = tree.parent(alias)
+    if not isinstance(statement, cst.ImportFrom):
+        return dotted(alias.name)
+    source = import_source(statement)
+    return f"{source}{'' if source.endswith('.') else '.'}{dotted(alias.name)}"
+
+
+def members(cls: cst.ClassDef, name: str) -> list[cst.CSTNode]:
+    """Where a class's own body binds a name, and where its methods assign to `self.name`."""
+    found: list[cst.CSTNode] = [*bindings_in(cls, name)]
+    for each in tree.module_of(cls).names(name):
+        target = tree.parent(each)
+        if isinstance(target, cst.Attribute) and isinstance(target.value, cst.Name) and binder(target):
+            method = function_of(target)
+            receivers = parameters(method)[:1] if method and tree.enclosing(method, cst.ClassDef) is cls else []
+            if target.value.value in ("self", *(receiver.name.value for receiver in receivers)) and (
+                tree.enclosing(target, cst.ClassDef) is cls
+            ):
+                found.append(target)
+    return found
+
+
+def isinstance_tests(subject: cst.CSTNode) -> list[cst.BaseExpression]:
+    """The classes that an expression with the same text is tested against, in the same function."""
+    table = _isinstance_tests(tree.module_of(subject))
+    return table.get((function_of(subject), tree.code(subject)), []) if table else []
+
+
+@remembered
+def _isinstance_tests(module: Module) -> dict[tuple[object, str], list[cst.BaseExpression]]:
+    table: dict[tuple[object, str], list[cst.BaseExpression]] = defaultdict(list)
+    for call in filter(None, map(tree.call_of, module.names("isinstance"))):
+        if len(call.args) == 2:
+            table[function_of(call), tree.code(call.args[0].value)].append(call.args[1].value)
+    for pattern in module.nodes(cst.MatchClass):
+        if isinstance(tree.parent(pattern), cst.MatchCase) and (match := tree.enclosing(pattern, cst.Match)):
+            table[function_of(match), tree.code(match.subject)].append(pattern.cls)
+    return table
+
+
+def import_source(statement: cst.ImportFrom) -> str:
+    return "." * len(statement.relative) + dotted(statement.module)
+
+
+def local_name(alias: cst.ImportAlias) -> str:
+    return dotted(alias.asname.name) if alias.asname else dotted(alias.name).partition(".")[0]

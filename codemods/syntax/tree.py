@@ -1,0 +1,81 @@
+"""Moving about in parsed modules."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import TypeVar
+
+import libcst as cst
+
+from codemods.syntax.module import PLACES, Module, Span
+from codemods.syntax.nodes import last_name
+
+N = TypeVar("N", bound=cst.CSTNode)
+
+
+def module_of(node: cst.CSTNode) -> Module:
+    return PLACES[id(node)].module
+
+
+def parent(node: cst.CSTNode) -> cst.CSTNode | None:
+    above = PLACES[id(node)].parent
+    return above.node if above else None
+
+
+def ancestors(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """From the parent up to the module."""
+    place = PLACES[id(node)].parent
+    while place:
+        yield place.node
+        place = place.parent
+
+
+def enclosing(node: cst.CSTNode, kind: type[N]) -> N | None:
+    return next((each for each in ancestors(node) if isinstance(each, kind)), None)
+
+
+def contains(outer: cst.CSTNode, node: cst.CSTNode) -> bool:
+    return node is outer or any(each is outer for each in ancestors(node))
+
+
+def inside(outer: cst.CSTNode, kind: type[N]) -> list[N]:
+    """The nodes of one type in `outer`, itself and nested functions included, in source order."""
+    place = PLACES[id(outer)]
+    nodes = place.module.nodes(kind)
+    low = bisect_left(nodes, place.first, key=_first_token)
+    high = bisect_left(nodes, place.last, key=_first_token)
+    return [node for node in nodes[low:high] if _first_token(node) > place.first or contains(outer, node)]
+
+
+def _first_token(node: cst.CSTNode) -> int:
+    return PLACES[id(node)].first
+
+
+def statement(node: cst.CSTNode) -> cst.BaseStatement:
+    """The innermost statement that is or holds the node and has lines of its own."""
+    return next(each for each in (node, *ancestors(node)) if isinstance(each, cst.BaseStatement))
+
+
+def span(node: cst.CSTNode) -> Span:
+    return module_of(node).span(node)
+
+
+def line(node: cst.CSTNode) -> int:
+    return module_of(node).position(span(node).start)[0]
+
+
+def code(node: cst.CSTNode) -> str:
+    """A node's text as it stands in the file. For use in an edit, see `Editor.text`."""
+    return module_of(node).text[slice(*span(node))]
+
+
+def call_of(callee: cst.CSTNode) -> cst.Call | None:
+    """The call in which the node is what is called."""
+    call = parent(callee)
+    return call if isinstance(call, cst.Call) and call.func is callee else None
+
+
+def under_type_checking(node: cst.CSTNode) -> bool:
+    return any(
+        isinstance(each, cst.If) and last_name(each.test) == "TYPE_CHECKING" and contains(each.body, node)
+        for each in ancestors(node)
+    )

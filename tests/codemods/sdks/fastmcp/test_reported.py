@@ -1,0 +1,106 @@
+"""What no fix can keep working stays an error at its line, also once the pin has moved."""
+
+import pytest
+
+from tests.codemods.sdks.fastmcp import V2, V3, found, left, with_head
+
+NOT_FOUND = "from fastmcp.exceptions import NotFoundError\n"
+
+
+def tool(line, options=""):
+    return f"@mcp.tool({options})\nasync def work(ctx: Context):\n    {line}\n"
+
+
+CASES = {
+    "sampling with a result type": ("MCP501", tool('await ctx.sample("x", result_type=int)  # here')),
+    "a sampling step": ("MCP501", tool('await ctx.sample_step("x")  # here')),
+    "sampling in a task": ("MCP501", tool('await ctx.sample("x")  # here', "task=True")),
+    "a notification on a kept session": ("MCP503", tool("await SESSIONS[0].send_tool_list_changed()  # here")),
+    "settings of one of two servers": (
+        "MCP504",
+        'admin = FastMCP("admin", port=1)  # here\napps = mcp.http_app(), admin.http_app()\n',
+    ),
+    "settings in a comprehension": ("MCP504", "servers = [FastMCP(port=each) for each in (1, 2)]  # here\n"),
+    "dependencies declared nowhere else": ("MCP505", 'FastMCP(dependencies=["pillow"])  # here\n'),
+    "a sample that may be a content block": (
+        "MCP501",
+        tool('reply = await ctx.sample("x")  # here\n    assert isinstance(reply, TextContent)'),
+    ),
+    "a sampling handler": ("MCP505", "FastMCP(sampling_handler=print)  # here\n"),
+    "a serializer for all tools": ("MCP505", "FastMCP(tool_serializer=str)  # here\n"),
+    "a keyword in a dict": ("MCP505", 'options = {"name": "a"}\noptions["port"] = 1  # here\nFastMCP(**options)\n'),
+    "a lookup that raised": (
+        "MCP506",
+        NOT_FOUND + tool('try:\n        await mcp.get_tool("a")  # here\n    except NotFoundError:\n        pass'),
+    ),
+    "a removal that raised": (
+        "MCP506",
+        NOT_FOUND + 'try:\n    mcp.remove_tool("a")  # here\nexcept (OSError, NotFoundError):\n    pass\n',
+    ),
+    "a proxy by choice": ("MCP507", "mcp.mount(other, as_proxy=wanted)  # here\n"),
+    "an OpenAPI timeout": ("MCP507", "FastMCP.from_openapi(spec, client, timeout=5)  # here\n"),
+    "an excluded argument with other callers": (
+        "MCP508",
+        'async def f(user="me"): ...\nmcp.tool(f, exclude_args=["user"])  # here\nlater = f()\n',
+    ),
+    "a component's description": ("MCP509", tool("pass") + "print(work.description)  # here\n"),
+    "disabling in a loop": (
+        "MCP509",
+        tool("for each in (await mcp.get_tools()).values():\n        each.disable()  # here"),
+    ),
+    "state in a plain helper": ("MCP513", 'def is_admin(ctx: Context):\n    return ctx.get_state("admin")  # here\n'),
+    "a middleware that reads contents": (
+        "MCP514",
+        "from fastmcp.server.middleware import Middleware\nclass Size(Middleware):\n"
+        "    async def on_read_resource(self, context, call_next):\n"
+        "        result = await call_next(context)  # here\n        print(len(result))\n        return result\n",
+    ),
+    "a provider without settings": (
+        "MCP516",
+        "from fastmcp.server.auth.providers.github import GitHubProvider\nauth = GitHubProvider()  # here\n",
+    ),
+    "a filter in the environment": ("MCP516", 'import os\nos.environ["FASTMCP_EXCLUDE_TAGS"] = "[]"  # here\n'),
+    "an httpx exception": (
+        "MCP517",
+        "import httpx\nfrom fastmcp import Client\n"
+        + tool("try:\n        async with Client(URL) as client:\n            await client.list_tools()\n")
+        + "    except httpx.ConnectError:  # here\n        pass\n",
+    ),
+    "an httpx factory": (
+        "MCP517",
+        "import httpx\nfrom fastmcp.client.transports import SSETransport\n"
+        "SSETransport(URL, httpx_client_factory=lambda **kw: httpx.AsyncClient(**kw))  # here\n",
+    ),
+    "a disk store": ("MCP519", "from key_value.aio.stores.disk import DiskStore  # here\n"),
+}
+
+
+@pytest.mark.parametrize(("code", "body"), CASES.values(), ids=CASES)
+def test_reported(tmp_path, code, body):
+    [(reported, line)] = left(tmp_path, with_head(body), V2)
+    assert reported == code and line.endswith("# here")
+
+
+def test_duplicate_policies_that_differ_are_both_reported(tmp_path):
+    body = 'FastMCP(on_duplicate_tools="error", on_duplicate_prompts="ignore")\n'
+    assert [code for code, _ in left(tmp_path, with_head(body), V2)] == ["MCP505", "MCP505"]
+
+
+def test_authentication_chosen_in_a_dockerfile(tmp_path):
+    line = "ENV FASTMCP_SERVER_AUTH=fastmcp.server.auth.providers.jwt.JWTVerifier"
+    files = {"server.py": with_head(""), "Dockerfile": f"FROM python:3.12\n{line}\n"}
+    assert left(tmp_path, files, V2) == [("MCP516", line)]
+
+
+WARNINGS = {
+    "MCP502": "from fastmcp.server.tasks import TaskConfig\n" + tool("pass", 'task=TaskConfig(mode="required")'),
+    "MCP518": '@mcp.resource("file://{path*}")\nasync def read(path: str) -> str: ...\n',
+    "MCP520": 'mcp.run(transport="http", port=1)\n',
+    "MCP519": "from fastmcp.server.auth import OAuthProxy\nOAuthProxy(base_url=API, issuer_url=ROOT)\n",
+}
+
+
+@pytest.mark.parametrize("code", WARNINGS)
+def test_warned_of_before_a_fix_which_leaves_no_error(tmp_path, code):
+    assert code in dict(found(tmp_path, with_head(WARNINGS[code]), V3))
+    assert left(tmp_path, {}, None) == []
