@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from graphlib import TopologicalSorter
 from itertools import pairwise
 from pathlib import Path
 
@@ -53,8 +52,13 @@ def runtime() -> list[Definition]:
         ".".join([_PACKAGE, *path.relative_to(_FOLDER).with_suffix("").parts]): path.read_text("utf-8")
         for path in sorted(_FOLDER.rglob("*.py"))
     }
-    graph = {name: re.findall(rf"(?m)^from ({_PACKAGE}\S*) import", text) for name, text in texts.items()}
-    return [each for name in TopologicalSorter(graph).static_order() for each in _definitions(texts[name])]
+
+    def with_imports(name: str) -> list[str]:
+        imported = re.findall(rf"(?m)^from ({_PACKAGE}\S*) import", texts[name])
+        return [*(each for source in imported for each in with_imports(source)), name]
+
+    order = (each for name in sorted(texts, key=lambda name: ".fastmcp" in name) for each in with_imports(name))
+    return [each for name in dict.fromkeys(order) for each in _definitions(texts[name])]
 
 
 def build(names: Collection[str], mixins: Collection[str] = (), existing: bytes | None = None) -> str:

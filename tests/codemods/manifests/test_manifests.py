@@ -6,7 +6,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from codemods.manifests.formats import declared_specifiers, edits, is_manifest, read_manifest
+from codemods.manifests import edits
+from codemods.manifests.formats import declared_specifiers, is_manifest, read_manifest
 from codemods.manifests.locks import read_lock
 from codemods.manifests.ranges import from_poetry, lowest, overlap
 

@@ -1,5 +1,5 @@
 from tests.codemods.harness import findings, fix, fixed_server, project, run
-from tests.codemods.rules.lowlevel.test_server import serving
+from tests.codemods.sdks.test_lowlevel import serving
 
 TOOL = """
         server = Server("logs")

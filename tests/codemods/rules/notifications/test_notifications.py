@@ -1,8 +1,8 @@
 import pytest
 
 from tests.codemods.harness import findings, fix, fixed_server, project, run
-from tests.codemods.rules.lowlevel.test_server import serving
 from tests.codemods.rules.questions.asking import calling, eventually
+from tests.codemods.sdks.test_lowlevel import serving
 
 WATCHED = """
         server = Server("watched")
