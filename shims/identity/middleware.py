@@ -16,6 +16,8 @@ from shims.upstream import Endpoint, Url
 
 logger = logging.getLogger(__name__)
 
+_MAX_VARIABLE_CHARACTERS = 16 * 1024
+
 
 class Gate:
     """Raises `ValueError` for settings that cannot work."""
@@ -26,7 +28,8 @@ class Gate:
         self._upstream = upstream
         self._forwarded = sorted({name.lower() for name in identity.forward_headers})
         self._trusted = (identity.identity_header or "").lower()
-        self._wanted = {name.encode() for name in ("authorization", self._trusted, *self._forwarded)}
+        self._variables = {name.lower(): variable for name, variable in sorted(identity.header_env.items())}
+        self._wanted = {name.encode() for name in ("authorization", self._trusted, *self._forwarded, *self._variables)}
         self._verifier = None
         if identity.jwks:
             from shims.identity.tokens import TokenVerifier
@@ -65,18 +68,26 @@ class Gate:
 
     async def _identify(self, credentials: dict[str, str]) -> Caller | None:
         identity = self._identity
-        forwarded = {name: credentials[name] for name in self._forwarded if credentials.get(name)}
+        facts: list[object] = []
+        name = expires = None
         if self._verifier:
             token = _bearer_token(credentials)
-            subject = await self._verifier.subject(token)
-            return _caller(["subject", identity.jwt_issuer, subject] if subject else ["token", token], forwarded)
-        if identity.token and not hmac.compare_digest(_bearer_token(credentials), identity.token.encode()):
+            name, expires = await self._verifier.bearer(token)
+            facts = ["subject", identity.jwt_issuer, name] if name else ["token", token]
+        elif identity.token and not hmac.compare_digest(_bearer_token(credentials), identity.token.encode()):
             raise Denial("invalid_token", "the token is not valid")
         if self._trusted:
-            if not credentials.get(self._trusted):
-                raise Denial(None, f"the header {self._trusted} is required")
-            return _caller(["header", credentials[self._trusted]], forwarded)
-        return _caller(["credentials", forwarded], forwarded) if forwarded else None
+            name = _required(credentials, self._trusted)
+            facts = ["header", name]
+        forwarded = {header: credentials[header] for header in self._forwarded if credentials.get(header)}
+        env = {variable: _variable(credentials, header) for header, variable in self._variables.items()}
+        if not facts and (forwarded or env):
+            facts = ["credentials", forwarded or env]
+        if not facts:
+            return None
+        # The key is a digest because it goes to Redis.
+        key = hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
+        return Caller(key, forwarded, name=name or key[:12], env=env, expires=expires)
 
     async def _deny(self, denial: Denial, send: Send) -> None:
         logger.info("request denied", extra={"status": denial.status, "reason": str(denial)})
@@ -112,6 +123,8 @@ class Gate:
 
 
 def _check_forwarding(identity: Identity, upstream: Endpoint) -> None:
+    if identity.header_env and isinstance(upstream, Url):
+        raise ValueError("a header can become an environment variable only for a COMMAND; for --url, forward it")
     for name in identity.forward_headers:
         if not isinstance(upstream, Url):
             raise ValueError("credentials can be forwarded only to an HTTP server, given with --url")
@@ -128,6 +141,17 @@ def _bearer_token(credentials: dict[str, str]) -> bytes:
     return token.strip().encode()
 
 
-def _caller(facts: list[object], forwarded: dict[str, str]) -> Caller:
-    """The key is a digest because it goes to Redis."""
-    return Caller(hashlib.sha256(msgspec.json.encode(facts)).hexdigest(), forwarded)
+def _required(credentials: dict[str, str], header: str) -> str:
+    if not credentials.get(header):
+        raise Denial(None, f"the header {header} is required")
+    return credentials[header]
+
+
+def _variable(credentials: dict[str, str], header: str) -> str:
+    """Required, so that nobody's process runs on the value in the operator's own environment."""
+    value = _required(credentials, header)
+    if "\0" in value or len(value) > _MAX_VARIABLE_CHARACTERS:
+        raise Denial("invalid_request", f"the header {header} cannot be an environment variable")
+    if header == "authorization" and value.lower().split()[0] == "bearer":
+        return _bearer_token(credentials).decode()
+    return value

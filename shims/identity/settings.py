@@ -1,7 +1,7 @@
 """What an operator chooses about identity."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -11,6 +11,7 @@ METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 _QUOTABLE = re.compile(r"[!#-\[\]-~]+")
 """What may stand between the quotes of a challenge, unescaped."""
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TRANSPORT_HEADERS = ("accept", "connection", "content-", "host", "last-event-id", "mcp-", "transfer-encoding")
 
 
@@ -33,16 +34,28 @@ class Identity:
     """A header in which a trusted gateway names the caller."""
     forward_headers: Sequence[str] = ()
     """Credentials to pass on to an HTTP upstream."""
+    header_env: Mapping[str, str] = field(default_factory=dict)
+    """Headers that hold a caller's credentials, each with the variable that it becomes in that caller's process."""
 
     def __post_init__(self) -> None:
         self._check_tokens()
-        for name in filter(None, [self.identity_header, *self.forward_headers]):
+        for name in filter(None, [self.identity_header, *self.forward_headers, *self.header_env]):
             if not HEADER_NAME.fullmatch(name):
                 raise ValueError(f"{name!r} is not the name of a header")
             if name.lower().startswith(_TRANSPORT_HEADERS):
                 raise ValueError(f"the header {name} belongs to the transport, and cannot identify a caller")
         if self.token and "authorization" in map(str.lower, self.forward_headers):
             raise ValueError("the shim's own token cannot be forwarded; give the server's with --header")
+        self._check_variables()
+
+    def _check_variables(self) -> None:
+        for header, variable in self.header_env.items():
+            if not _VARIABLE.fullmatch(variable):
+                raise ValueError(f"{variable!r} is not the name of an environment variable")
+            if header.lower() == "authorization" and (self.token or self.jwt_issuer):
+                raise ValueError("Authorization holds a token for the shim, which the server must not get")
+        if len(set(self.header_env.values())) < len(self.header_env):
+            raise ValueError("two headers name the same environment variable")
 
     def _check_tokens(self) -> None:
         if self.token is not None and not re.fullmatch(r"[!-~]+", self.token):
@@ -62,7 +75,7 @@ class Identity:
     @property
     def guards(self) -> bool:
         """Whether anything, here or upstream, checks who a caller is."""
-        return bool(self.jwt_issuer or self.token or self.identity_header or self.forward_headers)
+        return bool(self.jwt_issuer or self.token or self.identity_header or self.forward_headers or self.header_env)
 
     @property
     def metadata_url(self) -> str:

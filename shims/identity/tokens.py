@@ -1,7 +1,7 @@
 """Verifying JWT access tokens."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import jwt
 
@@ -23,19 +23,24 @@ _REASONS: dict[type[Exception], str] = {
 }
 
 
+class Bearer(NamedTuple):
+    subject: str | None
+    expires: float
+
+
 class TokenVerifier:
     def __init__(self, identity: Identity) -> None:
         assert identity.jwks
         self._identity = identity
         self._keys = KeySet(identity.jwks)
         # Checking a signature costs more than relaying the call that it came with.
-        self._remembered: dict[bytes, tuple[str | None, float]] = {}
+        self._remembered: dict[bytes, tuple[Bearer, float]] = {}
 
-    async def subject(self, token: bytes) -> str | None:
-        """The subject of a valid token, if it names one. Raises `Denial`."""
-        subject, deadline = self._remembered.get(token, (None, 0))
-        if time.time() < deadline:
-            return subject
+    async def bearer(self, token: bytes) -> Bearer:
+        """Raises `Denial`."""
+        bearer, deadline = self._remembered.get(token, (None, 0))
+        if bearer and time.time() < deadline:
+            return bearer
         try:
             claims = await self._claims(token)
         except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:
@@ -44,9 +49,9 @@ class TokenVerifier:
             raise Denial("insufficient_scope", "the token lacks a required scope")
         if len(self._remembered) >= _MAX_REMEMBERED:
             self._remembered.clear()
-        subject = claims.get("sub") or None
-        self._remembered[token] = subject, min(float(claims["exp"]), time.time() + _REMEMBER_SECONDS)
-        return subject
+        bearer = Bearer(claims.get("sub") or None, float(claims["exp"]))
+        self._remembered[token] = bearer, min(bearer.expires, time.time() + _REMEMBER_SECONDS)
+        return bearer
 
     async def _claims(self, token: bytes) -> dict[str, Any]:
         header = jwt.get_unverified_header(token)

@@ -3,6 +3,8 @@
 import asyncio
 import re
 
+from yarl import URL
+
 from shims.asgi import Send, respond, respond_json
 from shims.identity.settings import METADATA_PATH
 from shims.upstream import TransportError, Url
@@ -17,17 +19,17 @@ _PATH = re.compile(re.escape(METADATA_PATH) + r"(/[\w~-][\w.~-]*)*/?", re.ASCII)
 async def relay_metadata(upstream: Url, path: str, send: Send) -> None:
     if not _PATH.fullmatch(path):
         return await respond_json(send, 404, {"error": "not_found"})
-    client = HttpClient(Url(str(upstream), max_message_bytes=_MAX_BYTES))
+    client = HttpClient(str(URL(upstream.url).origin()), _MAX_BYTES)
     try:
         async with (
             asyncio.timeout(_SECONDS),
-            client.exchange("GET", {"accept": "application/json"}, url=client.url.join(path)) as response,
+            client.exchange("GET", {"accept": "application/json"}, url=client.url.with_path(path)) as response,
         ):
             body = bytes(await client.read(response))
     except (TransportError, TimeoutError):
         return await respond_json(send, 502, {"error": "temporarily_unavailable"})
     finally:
         await client.close()
-    if not response.is_success:
+    if not response.ok:
         return await respond_json(send, 404, {"error": "not_found"})
     return await respond(send, 200, body, [(b"content-type", b"application/json")])

@@ -11,8 +11,9 @@ from shims.replicas.directory import HEARTBEAT_SECONDS, Directory
 from shims.replicas.peers import Peers, as_event
 from shims.replicas.request import Request
 from shims.upstream import Message, TransportError
+from shims.upstream.messages import parse
 from shims.upstream.sse import EventParser
-from shims.upstream.transport import MAX_MESSAGE_BYTES, parse
+from shims.upstream.transport import MAX_MESSAGE_BYTES
 
 logger = logging.getLogger(__name__)
 
@@ -81,12 +82,12 @@ class ListenEverywhere:
         parser = EventParser(MAX_MESSAGE_BYTES)
         try:
             async with self._peers.exchange(replica, self._request) as response:
-                async for chunk in response.aiter_bytes():
+                async for chunk in response.content.iter_any():
                     for event in parser.feed(chunk):
                         for message in parse(event.data):
                             await self._pass_on(message, answered)
                 if not answered.done():
-                    raise TransportError(f"it did not accept the subscription (HTTP {response.status_code})")
+                    raise TransportError(f"it did not accept the subscription (HTTP {response.status})")
         except TransportError as error:
             logger.debug("not listening to a replica", extra={"replica": replica, "cause": str(error)})
         finally:

@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.parse import quote
 
-import httpx
+from aiohttp import ClientResponse
+from yarl import URL
 
 from shims.replicas.directory import Directory
 from shims.replicas.request import Request
-from shims.upstream import Message, Url
-from shims.upstream.http_client import Disconnected, HttpClient, Unreachable
+from shims.upstream import Message
+from shims.upstream.http_client import HttpClient
+from shims.upstream.network import Disconnected, Unreachable
 from shims.upstream.transport import encode
 
 ADDRESSEE = b"mcp-shim-replica"
@@ -34,10 +36,10 @@ _HOP_HEADERS = {
 class Peers:
     def __init__(self, directory: Directory, own_address: str) -> None:
         self._directory = directory
-        self._client = HttpClient(Url(own_address), use_proxy=False, connect_seconds=_CONNECT_SECONDS)
+        self._client = HttpClient(own_address, use_proxy=False, connect_seconds=_CONNECT_SECONDS)
 
     @asynccontextmanager
-    async def exchange(self, replica: str, request: Request) -> AsyncIterator[httpx.Response]:
+    async def exchange(self, replica: str, request: Request) -> AsyncIterator[ClientResponse]:
         """Raises `Unreachable` if the request did not run, and another `TransportError` if it may have."""
         peer = await self._directory.find(replica)
         if not peer:
@@ -47,13 +49,13 @@ class Peers:
             if name not in _HOP_HEADERS:
                 key, text = name.decode(), value.decode(errors="replace")
                 headers[key] = f"{headers[key]}, {text}" if key in headers else text
-        url = httpx.URL(peer.address.rstrip("/") + quote(request.scope["path"]))
+        url = URL(peer.address.rstrip("/") + quote(request.scope["path"]))
         try:
             async with (
                 _until(peer.gone),
                 self._client.exchange(request.scope["method"], headers, request.body, url) as response,
             ):
-                refusal = response.status_code == MISDIRECTED and response.headers.get(ADDRESSEE.decode())
+                refusal = response.status == MISDIRECTED and response.headers.get(ADDRESSEE.decode())
                 if not refusal:
                     yield response
         except Unreachable:
@@ -88,10 +90,10 @@ def as_event(message: Message) -> bytes:
     return b"event: message\ndata: %s\n\n" % encode(message)
 
 
-async def whole_events(response: httpx.Response) -> AsyncIterator[bytes]:
+async def whole_events(response: ClientResponse) -> AsyncIterator[bytes]:
     """A replica's event stream, cut only between events, so that another can be put after them."""
     partial = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.content.iter_any():
         partial += chunk
         end = partial.rfind(b"\n\n", max(len(partial) - len(chunk) - 1, 0))
         if end >= 0:

@@ -5,13 +5,14 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any
 
-import httpx
+from aiohttp import ClientResponse
 
 from shims.asgi import Receive, Send, respond, respond_json
 from shims.replicas.peers import Peers, as_event, whole_events
 from shims.replicas.request import Request
 from shims.upstream import Message, TransportError
-from shims.upstream.http_client import Unreachable, media_type
+from shims.upstream.http_client import media_type
+from shims.upstream.network import Unreachable
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Relay:
                 if media_type(response) == "text/event-stream":
                     await self._stream(response)
                 else:
-                    await response.aread()
+                    body = await response.read()
         except Unreachable as error:
             logger.warning("a replica cannot take a request", extra={"replica": replica, "cause": str(error)})
             return False
@@ -85,12 +86,12 @@ class Relay:
         if self._streaming:
             await self._send({"type": "http.response.body"})
         else:
-            await respond(self._send, response.status_code, response.content, _relayed_headers(response))
+            await respond(self._send, response.status, body, _relayed_headers(response))
         return True
 
-    async def _stream(self, response: httpx.Response) -> None:
+    async def _stream(self, response: ClientResponse) -> None:
         self._streaming = True
-        start = {"type": "http.response.start", "status": response.status_code, "headers": _relayed_headers(response)}
+        start = {"type": "http.response.start", "status": response.status, "headers": _relayed_headers(response)}
         await self._send(start)
         async for events in whole_events(response):
             await self._send({"type": "http.response.body", "body": events, "more_body": True})
@@ -111,5 +112,5 @@ class Relay:
             await respond(self._send, 502, b"")
 
 
-def _relayed_headers(response: httpx.Response) -> list[tuple[bytes, bytes]]:
-    return [(name.lower(), value) for name, value in response.headers.raw if name.lower() in _RELAYED_HEADERS]
+def _relayed_headers(response: ClientResponse) -> list[tuple[bytes, bytes]]:
+    return [(name.lower(), value) for name, value in response.raw_headers if name.lower() in _RELAYED_HEADERS]

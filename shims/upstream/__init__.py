@@ -4,6 +4,7 @@ from shims.upstream.endpoints import Command, Url
 from shims.upstream.transport import (
     Endpoint,
     Message,
+    ModernOnly,
     Receiver,
     Refused,
     RequestId,
@@ -16,6 +17,7 @@ __all__ = [
     "Command",
     "Endpoint",
     "Message",
+    "ModernOnly",
     "Receiver",
     "Refused",
     "RequestId",

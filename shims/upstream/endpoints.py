@@ -1,18 +1,16 @@
 """The two ways to name a server."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO
 from urllib.parse import urlsplit
 
+from shims.upstream.stdio import StdioTransport
 from shims.upstream.transport import MAX_MESSAGE_BYTES, Receiver, Transport, TransportError
 
 OWN_VARIABLES = "MCP_SHIM_"
 """The prefix of the shim's settings, some of them secret, which a child does not inherit."""
-
-_SECRET_PARTS = re.compile(r"(?<=//)[^/?#]*@|[?#].*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,8 @@ class Command:
         return {**inherited, **self.env}
 
     async def connect(self, receiver: Receiver) -> Transport:
-        from shims.upstream.stdio import StdioTransport
-
-        transport = StdioTransport(self, receiver)
-        await transport.start()
+        transport = StdioTransport(str(self), receiver, self.max_message_bytes, self.stderr)
+        await transport.start(self.argv, self.environment(), self.cwd)
         return transport
 
 
@@ -52,7 +48,8 @@ class Url:
     max_message_bytes: int = MAX_MESSAGE_BYTES
 
     def __str__(self) -> str:
-        return _SECRET_PARTS.sub("", self.url)
+        # Any part of the URL may be the secret, most often its path.
+        return "the HTTP server"
 
     def check(self) -> None:
         """Refuse a URL that cannot be used. The cause leaves it out, as it may hold a password."""
@@ -65,6 +62,14 @@ class Url:
             raise TransportError("the URL should read http://HOST:PORT/PATH or https://HOST/PATH")
 
     async def connect(self, receiver: Receiver) -> Transport:
+        # aiohttp is slow to import, and a server on stdio should not wait for it.
         from shims.upstream.streamable_http import StreamableHttpTransport
 
-        return StreamableHttpTransport(self, receiver)
+        self.check()
+        return StreamableHttpTransport(self.url, self.headers, self.max_message_bytes, receiver)
+
+    async def reach(self) -> None:
+        """Raises `TransportError` unless the server, or its proxy, takes a connection."""
+        from shims.upstream.network import reach
+
+        await reach(self.url)

@@ -3,41 +3,31 @@
 import asyncio
 from collections.abc import Callable, Mapping
 
-import httpx
+from yarl import URL
 
-from shims.upstream.endpoints import Url
-from shims.upstream.http_client import HttpClient, media_type
+from shims.upstream.http_client import HttpClient, media_type, within_origin
 from shims.upstream.sse import EventParser
 from shims.upstream.transport import TransportError
 
 
 async def follow(
     client: HttpClient,
-    endpoint: Url,
+    parser: EventParser,
     headers: Mapping[str, str],
-    deliver: Callable[[bytes], None],
-    post_url: asyncio.Future[httpx.URL],
+    deliver: Callable[[bytearray], None],
+    post_url: asyncio.Future[URL],
 ) -> None:
     """Resolve `post_url` from the `endpoint` event, then deliver messages for as long as the session lasts."""
     async with client.exchange("GET", headers) as response:
-        if not response.is_success:
+        if not response.ok:
             raise await client.refusal(response)
         if media_type(response) != "text/event-stream":
             return
-        parser = EventParser(endpoint.max_message_bytes)
-        async for chunk in response.aiter_bytes():
+        while chunk := await response.content.readany():
             for event in parser.feed(chunk):
                 if event.name == b"endpoint" and not post_url.done():
-                    post_url.set_result(_resolve(client, endpoint, event.data.decode(errors="replace")))
+                    if not (url := within_origin(response.url, event.data.decode(errors="replace"))):
+                        raise TransportError("the HTTP server named a message endpoint on another origin")
+                    post_url.set_result(url)
                 elif event.name == b"message":
                     deliver(event.data)
-
-
-def _resolve(client: HttpClient, endpoint: Url, reference: str) -> httpx.URL:
-    try:
-        url = client.url.join(reference.strip())
-    except (httpx.InvalidURL, ValueError):
-        raise TransportError(f"{endpoint} named a message endpoint that is not a URL") from None
-    if not client.is_own_origin(url):
-        raise TransportError(f"{endpoint} named a message endpoint on another origin, {Url(str(url))}")
-    return url

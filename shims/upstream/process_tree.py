@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-GRACE_SECONDS = 1
+from shims.upstream.transport import GRACE_SECONDS
 
 # Nothing in a process runs when it is killed outright, but its pipes close. The watchdog keeps the list of live
 # process groups that it was last sent, and ends them when its input closes. A shell costs a tenth of a second Python.

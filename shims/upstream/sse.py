@@ -8,7 +8,7 @@ from shims.upstream.transport import TransportError
 
 class Event(NamedTuple):
     name: bytes
-    data: bytes
+    data: bytearray
 
 
 class EventParser:
@@ -35,33 +35,38 @@ class EventParser:
         events = []
         # Unlike `str`, `bytes` splits at CR, LF and CRLF alone, so U+2028 in a message is safe.
         for piece in chunk.splitlines(keepends=True):
-            self._partial += piece
+            self._partial += piece.rstrip(b"\r\n")
             if len(self._partial) + len(self._data) > self._limit:
                 raise TransportError(f"the server sent a message over the limit of {self._limit} bytes")
             if piece.endswith((b"\n", b"\r")):
-                line = bytes(self._partial).rstrip(b"\r\n").removeprefix(codecs.BOM_UTF8)
-                self._partial.clear()
-                if line:
+                if self._partial:
+                    line, self._partial = self._partial, bytearray()
                     self._field(line)
                 elif event := self._dispatch():
                     events.append(event)
         return events
 
-    def _field(self, line: bytes) -> None:
-        name, _, value = line.partition(b":")
-        value = value.removeprefix(b" ")
+    def _field(self, line: bytearray) -> None:
+        """A line of data may be very large, so it is trimmed in place."""
+        colon = line.find(b":") if b":" in line else len(line)
+        name = line[:colon].removeprefix(codecs.BOM_UTF8)
+        del line[: colon + 1 + line.startswith(b" ", colon + 1)]
         if name == b"data":
-            self._data += value + b"\n"
+            line += b"\n"
+            if self._data:
+                self._data += line
+            else:
+                self._data = line
         elif name == b"event":
-            self._name = value
-        elif name == b"id" and b"\0" not in value:
-            self._id = value.decode(errors="replace") or None
-        elif name == b"retry" and value.isdigit():
-            self.retry_seconds = float(value) / 1000
+            self._name = bytes(line)
+        elif name == b"id" and b"\0" not in line:
+            self._id = line.decode(errors="replace") or None
+        elif name == b"retry" and line.isdigit():
+            self.retry_seconds = float(line) / 1000
 
     def _dispatch(self) -> Event | None:
-        event = Event(self._name or b"message", bytes(self._data[:-1]))
+        del self._data[-1:]
+        event = Event(self._name or b"message", self._data)
         self.last_event_id = self._id
-        self._name = b""
-        self._data.clear()
+        self._name, self._data = b"", bytearray()
         return event if event.data else None

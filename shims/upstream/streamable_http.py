@@ -7,13 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+from aiohttp import ClientResponse
+from yarl import URL
 
-from shims.upstream import http_sse
-from shims.upstream.endpoints import Url
-from shims.upstream.http_client import Disconnected, HttpClient, media_type
+from shims.upstream import http_sse, lost_sessions
+from shims.upstream.http_client import HttpClient, checked_headers, media_type
+from shims.upstream.messages import Unreadable, parse
+from shims.upstream.network import Disconnected
 from shims.upstream.sse import EventParser
 from shims.upstream.transport import (
+    GRACE_SECONDS,
     Message,
     Receiver,
     Refused,
@@ -21,14 +24,15 @@ from shims.upstream.transport import (
     SessionLost,
     TransportError,
     encode,
-    parse,
 )
+from shims.upstream.unanswered import Unanswered
 
 logger = logging.getLogger(__name__)
 
 _EVENTS = "text/event-stream"
 _POST = {"accept": f"application/json, {_EVENTS}", "content-type": "application/json"}
 _GET = {"accept": _EVENTS}
+_PING = encode({"jsonrpc": "2.0", "id": "mcp-modernize/ping", "method": "ping"})
 
 _ACCEPT_SECONDS = 2
 """How long a notification that the server has not acknowledged holds up later messages."""
@@ -46,18 +50,22 @@ class _Request:
     id: RequestId
     method: str
     answered: bool = False
+    linger: asyncio.TimerHandle | None = None
 
 
 class StreamableHttpTransport:
-    def __init__(self, endpoint: Url, receiver: Receiver) -> None:
-        self._endpoint = endpoint
+    def __init__(self, url: str, headers: Mapping[str, str], max_message_bytes: int, receiver: Receiver) -> None:
+        self._configured = checked_headers(headers)
+        self._limit = max_message_bytes
         self._receiver = receiver
-        self._client = HttpClient(endpoint)
+        self._unanswered = Unanswered(receiver)
+        """Requests whose replies are due on the GET stream."""
+        self._client = HttpClient(url, max_message_bytes)
         self._session: dict[str, str] = {}
         """The session id and the negotiated version, as headers."""
         self._credentials: dict[str, str] = {}
         """The latest message's own headers, for the GET and DELETE requests that belong to no message."""
-        self._post_url: httpx.URL | None = None
+        self._post_url: URL | None = None
         """Set once the server turns out to speak HTTP+SSE."""
         self._requests: dict[RequestId, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -70,11 +78,11 @@ class StreamableHttpTransport:
 
     def send(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
         if self._closing:
-            raise TransportError(f"the connection to {self._endpoint} is closed")
-        if self._waiting_bytes > self._endpoint.max_message_bytes:
-            raise TransportError(f"{self._endpoint} is not accepting messages")
+            raise TransportError("the connection to the HTTP server is closed")
+        if self._waiting_bytes > self._limit:
+            raise TransportError("the HTTP server is not accepting messages")
         body = encode(message)
-        extra = {name.lower(): value for name, value in (headers or {}).items()}
+        extra = checked_headers(headers) if headers else {}
         if extra:
             self._credentials = {name: value for name, value in extra.items() if not name.startswith("mcp-")}
         turn = self._accepted
@@ -82,14 +90,16 @@ class StreamableHttpTransport:
             request = _Request(message["id"], message["method"])
             self._requests[request.id] = self._spawn(self._request(request, body, extra, turn))
         else:
+            self._unanswered.sent(message)
             self._accepted = asyncio.Event()
             self._spawn(self._notify(message.get("method"), body, extra, turn, self._accepted))
 
     def abandon(self, request_id: RequestId) -> None:
+        self._unanswered.forget(request_id)
         if task := self._requests.pop(request_id, None):
             task.cancel()
 
-    async def close(self) -> None:
+    async def close(self, grace: float = GRACE_SECONDS) -> None:
         await asyncio.shield(self._end())
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -111,8 +121,7 @@ class StreamableHttpTransport:
             self._receiver.closed(error)
 
     def _headers(self, kind: Mapping[str, str], extra: Mapping[str, str]) -> dict[str, str]:
-        configured = {name.lower(): value for name, value in self._endpoint.headers.items()}
-        return {**configured, **kind, **self._session, **(extra or self._credentials)}
+        return {**self._configured, **kind, **self._session, **(extra or self._credentials)}
 
     async def _wait_for(self, turn: asyncio.Event, size: int) -> None:
         self._waiting_bytes += size
@@ -142,31 +151,54 @@ class StreamableHttpTransport:
 
     async def _request(self, request: _Request, body: bytes, extra: Mapping[str, str], turn: asyncio.Event) -> None:
         try:
-            await self._wait_for(turn, len(body))
+            if not turn.is_set() or self._waiting_bytes:
+                await self._wait_for(turn, len(body))
             try:
                 await self._post(request, body, extra)
             except Refused as refusal:
-                if request.method != "initialize" or refusal.status not in (400, 404, 405) or self._post_url:
+                is_answer = refusal.body and refusal.body.get("id") == request.id
+                if (
+                    request.method != "initialize"
+                    or refusal.status not in (400, 404, 405)
+                    or self._post_url
+                    or is_answer
+                ):
                     raise
                 await self._fall_back(refusal)
                 await self._post(request, body, extra)
         except TransportError as error:
+            self._unanswered.forget(request.id)
             if not self._closing and not request.answered:
-                self._receiver.failed(request.id, error)
+                self._fail(request.id, error)
         finally:
+            if request.linger:
+                request.linger.cancel()
             if self._requests.get(request.id) is asyncio.current_task():
                 del self._requests[request.id]
 
+    def _fail(self, request_id: RequestId, error: TransportError) -> None:
+        """The server's own error is a response, unless the status asks the client for credentials or patience."""
+        if type(error) is Refused and error.body and error.status not in (401, 403, 429):
+            self._receiver.received({"jsonrpc": "2.0", "id": request_id, "error": error.body["error"]}, request_id)
+        else:
+            self._receiver.failed(request_id, error)
+
     async def _post(self, request: _Request | None, body: bytes, extra: Mapping[str, str]) -> None:
+        if request and self._post_url:
+            self._unanswered.expect(request.id)
+        elif request and request.method == "initialize":
+            # A handshake that was refused may have left a session id, under which a second is refused too.
+            self._session.clear()
         parser = None
         try:
             async with self._client.exchange("POST", self._headers(_POST, extra), body, self._post_url) as response:
-                if not response.is_success:
-                    raise self._classify(await self._client.refusal(response), request)
+                if not response.ok:
+                    raise await self._classify(await self._client.refusal(response), request, extra)
+                self._client.settle(response)
                 if request and request.method == "initialize" and "mcp-session-id" in response.headers:
                     self._session["mcp-session-id"] = response.headers["mcp-session-id"]
                 if request and not self._post_url and media_type(response) == _EVENTS:
-                    parser = EventParser(self._endpoint.max_message_bytes)
+                    parser = EventParser(self._limit)
                     await self._read_events(response, parser, request)
                 else:
                     self._deliver(await self._client.read(response), request)
@@ -174,62 +206,82 @@ class StreamableHttpTransport:
             if not parser or not parser.last_event_id:
                 raise
         # After a 202, as on HTTP+SSE, the response comes on the GET stream.
-        if not request or request.answered or self._post_url or response.status_code == 202:
+        if not request or request.answered or self._post_url or response.status == 202:
             return
         if not parser or not parser.last_event_id:
             kind = media_type(response) or "no content type"
-            raise TransportError(f"{self._endpoint} ended its reply ({kind}) without a JSON-RPC response")
+            raise TransportError(f"the HTTP server ended its reply ({kind}) without a JSON-RPC response")
         await self._resume(request, parser)
 
-    def _classify(self, refusal: Refused, request: _Request | None) -> Refused:
-        """The specification says 404 for an unknown session. Many servers say 400, and name the session in the text."""
-        answers_request = request and refusal.body and refusal.body.get("id") == request.id
-        names_session = "session" in str(refusal).removeprefix(str(self._endpoint)).lower()
-        if refusal.status == 404:
-            lost = names_session or not answers_request
-        else:
-            lost = refusal.status == 400 and names_session and not answers_request
-        if not lost or not (self._post_url or "mcp-session-id" in self._session):
+    async def _classify(self, refusal: Refused, request: _Request | None, extra: Mapping[str, str]) -> Refused:
+        if not (self._post_url or "mcp-session-id" in self._session):
             return refusal
-        self._lost = SessionLost(f"{self._endpoint} no longer knows the session", refusal.status, None, refusal.body)
-        return self._lost
+        if lost_sessions.is_certain(refusal, request.id if request else None) or (
+            request
+            and lost_sessions.is_possible(refusal, with_callers_credentials=bool(self._credentials))
+            and await self._refuses_ping_alike(refusal, extra)
+        ):
+            self._lost = SessionLost("the HTTP server no longer knows the session", refusal.status, None, refusal.body)
+            return self._lost
+        return refusal
 
-    def _deliver(self, data: bytes | bytearray, request: _Request | None = None) -> None:
-        for message in parse(data):
-            if request and "method" not in message and message.get("id") == request.id:
-                request.answered = True
-                if request.method == "initialize":
-                    self._note_version(message)
+    async def _refuses_ping_alike(self, refusal: Refused, extra: Mapping[str, str]) -> bool:
+        with suppress(TimeoutError, TransportError):
+            async with (
+                asyncio.timeout(_ACCEPT_SECONDS),
+                self._client.exchange("POST", self._headers(_POST, extra), _PING, self._post_url) as response,
+            ):
+                if response.status == refusal.status:
+                    return _code(await self._client.refusal(response)) == _code(refusal)
+        return False
+
+    def _deliver(self, data: bytearray, request: _Request | None = None) -> None:
+        try:
+            messages = parse(data)
+        except Unreadable as error:
+            if request and error.is_response:
+                raise
+            logger.warning("%s", error)
+            return self._unanswered.spoiled(error)
+        for message in messages:
+            if not request:
+                self._unanswered.received(message)
+            elif "method" not in message:
+                if message.get("id") is None and "error" in message:
+                    message["id"] = request.id
+                if message.get("id") == request.id:
+                    request.answered = True
+                    if request.method == "initialize":
+                        self._note_version(message)
             if not self._closing:
                 self._receiver.received(message, request.id if request else None)
+        return None
 
     def _note_version(self, response: Message) -> None:
         match response:
-            case {"result": {"protocolVersion": str(version)}}:
+            case {"result": {"protocolVersion": str(version)}} if version.isascii() and version.isprintable():
                 self._session["mcp-protocol-version"] = version
 
-    async def _read_events(self, response: httpx.Response, parser: EventParser, request: _Request | None) -> None:
-        """Reading to the end keeps the connection for the next request, but a server need not end the stream."""
-        parser.restart()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None) as patience:
-                async for chunk in response.aiter_bytes():
-                    for event in parser.feed(chunk):
-                        if event.name == b"message":
-                            self._deliver(event.data, request)
-                    if request and request.answered and patience.when() is None:
-                        patience.reschedule(asyncio.get_running_loop().time() + _OPEN_SECONDS)
+    async def _read_events(self, response: ClientResponse, parser: EventParser, request: _Request | None) -> None:
+        while chunk := await response.content.readany():
+            for event in parser.feed(chunk):
+                if event.name == b"message":
+                    self._deliver(event.data, request)
+            if request and request.answered and not request.linger and not response.content.is_eof():
+                # Reading to the end keeps the connection for the next request, but a server need not end the stream.
+                request.linger = asyncio.get_running_loop().call_later(_OPEN_SECONDS, response.close)
 
     async def _get(self, parser: EventParser, request: _Request | None, opened: asyncio.Event) -> None:
         headers = self._headers(_GET, {})
         if parser.last_event_id:
             headers["last-event-id"] = parser.last_event_id
         async with self._client.exchange("GET", headers) as response:
-            if not response.is_success:
+            if not response.ok:
                 raise await self._client.refusal(response)
             if media_type(response) != _EVENTS:
-                raise Refused(f"{self._endpoint} offers no event stream", 405)
+                raise Refused("the HTTP server offers no event stream", 405)
             opened.set()
+            parser.restart()
             await self._read_events(response, parser, request)
 
     async def _resume(self, request: _Request, parser: EventParser) -> None:
@@ -248,7 +300,7 @@ class StreamableHttpTransport:
 
     async def _listen(self, first_attempt: asyncio.Event) -> None:
         """Keep the GET stream open, for messages that belong to no request."""
-        parser = EventParser(self._endpoint.max_message_bytes)
+        parser = EventParser(self._limit)
         clock = asyncio.get_running_loop().time
         opened, ever_opened, failures = first_attempt, False, 0
         while True:
@@ -266,7 +318,7 @@ class StreamableHttpTransport:
             failures = 0 if opened.is_set() and clock() - started > 1 else failures + 1
             if refusal and not _is_temporary(refusal):
                 # A 404 to the first GET only means that the server has no such route.
-                if ever_opened and isinstance(self._classify(refusal, None), SessionLost):
+                if ever_opened and isinstance(await self._classify(refusal, None, {}), SessionLost):
                     return
                 if refusal.status == 405 or (not ever_opened and (refusal.status == 404 or failures >= _ATTEMPTS)):
                     return
@@ -275,7 +327,7 @@ class StreamableHttpTransport:
             opened = asyncio.Event()
 
     async def _fall_back(self, refusal: Refused) -> None:
-        post_url: asyncio.Future[httpx.URL] = asyncio.get_running_loop().create_future()
+        post_url: asyncio.Future[URL] = asyncio.get_running_loop().create_future()
         stream = self._spawn(self._follow_old_stream(post_url, refusal))
         try:
             self._post_url = await asyncio.wait_for(post_url, _FALLBACK_SECONDS)
@@ -283,10 +335,12 @@ class StreamableHttpTransport:
             stream.cancel()
             raise refusal from None
 
-    async def _follow_old_stream(self, post_url: asyncio.Future[httpx.URL], refusal: Refused) -> None:
-        error: TransportError = Disconnected(f"{self._endpoint} closed its event stream")
+    async def _follow_old_stream(self, post_url: asyncio.Future[URL], refusal: Refused) -> None:
+        error: TransportError = Disconnected("the HTTP server closed its event stream")
         try:
-            await http_sse.follow(self._client, self._endpoint, self._headers(_GET, {}), self._deliver, post_url)
+            await http_sse.follow(
+                self._client, EventParser(self._limit), self._headers(_GET, {}), self._deliver, post_url
+            )
         except TransportError as caught:
             error = caught
         if post_url.done() and not post_url.cancelled():
@@ -313,6 +367,10 @@ class StreamableHttpTransport:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await self._client.close()
+
+
+def _code(refusal: Refused) -> object:
+    return refusal.body and refusal.body["error"].get("code")
 
 
 def _is_temporary(refusal: Refused) -> bool:

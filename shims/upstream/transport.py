@@ -1,7 +1,5 @@
 """What every transport offers, and what it expects of its user."""
 
-import json
-import re
 from collections.abc import Mapping
 from typing import Any, Protocol
 
@@ -11,26 +9,37 @@ Message = dict[str, Any]
 RequestId = int | str
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+GRACE_SECONDS = 1
 
 encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder().decode
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class TransportError(Exception):
-    """A message could not be exchanged. The text is a one-line cause that holds no credential."""
+    """A message could not be exchanged. Clients read the text: one line, with no credential and no URL."""
+
+
+class ModernOnly(TransportError):
+    """The server has no Legacy handshake, so there is nothing to translate."""
 
 
 class Refused(TransportError):
     """An HTTP server answered with an error status."""
 
-    def __init__(self, cause: str, status: int, challenge: str | None = None, body: Message | None = None) -> None:
+    def __init__(
+        self,
+        cause: str,
+        status: int,
+        challenge: str | None = None,
+        body: Message | None = None,
+        retry_after: str | None = None,
+    ) -> None:
         super().__init__(cause)
         self.status = status
         self.challenge = challenge
         """The `WWW-Authenticate` header."""
         self.body = body
-        """The JSON-RPC message in the reply, if it held one."""
+        """The JSON-RPC error response in the reply, if it held one."""
+        self.retry_after = retry_after
 
 
 class SessionLost(Refused):
@@ -63,40 +72,15 @@ class Transport(Protocol):
     def abandon(self, request_id: RequestId) -> None:
         """Stop waiting for a response, and close the request's stream if it has one."""
 
-    async def close(self) -> None:
-        """Deliver what is queued, briefly, then end the session or the process tree. Safe to call again."""
+    async def close(self, grace: float = GRACE_SECONDS) -> None:
+        """Deliver what is queued, briefly, then end the session or the process tree.
+
+        A process has `grace` seconds to exit by itself. Another call may shorten that.
+        """
 
 
 class Endpoint(Protocol):
-    """Where a server is. `str()` names it without credentials."""
+    """Where a server is. `str()` names it in words that a client may read."""
 
     async def connect(self, receiver: Receiver) -> Transport:
         """Open a connection, sending no message. Raises `TransportError`."""
-
-
-def parse(data: bytes | bytearray) -> list[Message]:
-    """The JSON-RPC messages in a line, event or body: several for a 2025-03-26 batch, none if it is anything else."""
-    try:
-        value = _decode(data)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        value = _decode_leniently(data)
-    if _is_message(value):
-        return [value]
-    return value if type(value) is list and all(map(_is_message, value)) else []
-
-
-def _decode_leniently(data: bytes | bytearray) -> Any:
-    """JavaScript cuts emoji in half and Python writes NaN. Dropping such a reply would leave its call waiting."""
-    try:
-        value = json.loads(data.decode(errors="replace"), parse_constant=lambda _: None)
-        return _decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        return None
-
-
-def _is_message(value: object) -> bool:
-    return (
-        type(value) is dict
-        and value.get("jsonrpc") == "2.0"
-        and ("result" in value or "method" in value or "error" in value)
-    )

@@ -1,5 +1,7 @@
 import asyncio
 import time
+from dataclasses import asdict
+from types import SimpleNamespace
 
 import httpx
 import jwt
@@ -19,7 +21,7 @@ METADATA = "https://mcp.example/.well-known/oauth-protected-resource/mcp"
 
 async def echo_caller(scope, receive, send):
     caller = scope.get(SCOPE_KEY)
-    await respond_json(send, 200, caller and {"key": caller.key, "headers": caller.headers})
+    await respond_json(send, 200, caller and asdict(caller))
 
 
 def client_of(upstream="http://127.0.0.1:1/mcp", **settings):
@@ -47,8 +49,9 @@ async def test_a_caller_is_its_subject_whatever_the_token(jwks):
     issued = [KEY.token(), KEY.token(jti="refreshed", aud=["other", RESOURCE]), KEY.token(sub="bob")]
     issued += [KEY.token(sub=None, jti="1"), KEY.token(sub=None, jti="2")]
     ada, refreshed, *others = [(await post(client, token)).json() for token in issued]
-    assert ada == refreshed
-    assert ada["headers"] == {}
+    assert ada["key"] == refreshed["key"]
+    assert (ada["headers"], ada["name"]) == ({}, "ada")
+    assert 0 < ada["expires"] - time.time() <= 600
     assert len({caller["key"] for caller in [ada, *others]}) == 4
 
 
@@ -142,6 +145,32 @@ async def test_keys_from_a_url_through_an_outage_and_a_rotation(monkeypatch):
         assert (await post(client, rotated.token())).status_code == 200
 
 
+async def test_a_withdrawn_key_admits_nobody_after_five_minutes_and_an_outage_is_borne_for_an_hour(jwks, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(key_set, "time", clock)
+    now = 0
+    client = verifying(jwks)
+    for now, published, status in [  # noqa: B007
+        (290, issuer.key_set(), 401),
+        (300, issuer.key_set(KEY), 200),
+        (3000, b"<html>", 200),
+        (4000, b"<html>", 503),
+    ]:
+        jwks.write_bytes(published)
+        assert (await post(client, KEY.token())).status_code == status
+
+
+async def test_a_header_sets_its_own_variable_and_no_other():
+    identity = Identity(header_env={"Authorization": "API_TOKEN"})
+    app = Gate(identity, Command(["server"])).before(echo_caller)
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://shim", headers={"path": "/x"})
+    ada, bob = (await post(client, "a b=c")).json(), (await post(client, "b")).json()
+    assert (ada["env"], bob["env"]) == ({"API_TOKEN": "a b=c"}, {"API_TOKEN": "b"})
+    assert ada["key"] != bob["key"]
+    assert [(await post(client, token)).status_code for token in ("", "a\0")] == [401, 400]
+    assert (await client.post("/mcp")).status_code == 401
+
+
 async def test_a_static_token_admits_callers_without_naming_them():
     client = client_of(token="s3cret")
     assert (await post(client, "s3cret")).json() is None
@@ -198,6 +227,8 @@ async def test_the_metadata_of_an_upstream_that_checks_tokens_is_relayed():
         ({"jwt_issuer": ISSUER, "jwks": "k", "resource": "mcp.example"}, "public URL"),
         ({"jwt_issuer": ISSUER, "jwks": "k", "resource": RESOURCE, "scopes": ['a"']}, "not a valid scope"),
         ({"jwt_issuer": ISSUER, "jwks": "k", "resource": RESOURCE, "token": "t"}, "do not combine"),
+        ({"header_env": {"X-Key": "A=B"}}, "not the name of an environment variable"),
+        ({"header_env": {"Authorization": "KEY"}, "token": "t"}, "must not get"),
         ({"token": ""}, "not empty"),
         ({"token": "t", "forward_headers": ["Authorization"]}, "own token"),
         ({"identity_header": "X-User: ada"}, "not the name of a header"),

@@ -83,6 +83,33 @@ async def test_replies_as_servers_really_write_them(written, text):
         assert (await peer.ask(1, "ping"))["result"] == text
 
 
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        ("""b'{"jsonrpc":"2.0","id":1,"result":{"private":'""", "is not valid JSON"),
+        ("""b'{"result":{"id":2,"private":},"jsonrpc":"2.0","id":1}'""", "is not valid JSON"),
+        ("""b'{"result":{"private":[{"id":2}'""", "is not valid JSON"),
+        ("""b'{"jsonrpc":"2.0","id":1,"result":' + b'[' * 10**5 + b']' * 10**5 + b'}'""", "is nested too deeply"),
+        ("""b'{"jsonrpc":"2.0","id":1}'""", "has neither a result nor an error"),
+    ],
+)
+async def test_an_unreadable_reply_fails_its_own_call_only_and_is_not_logged(reply, fault, capfd, caplog):
+    async with connected(server(f"write({reply} + b'\\n' if request['id'] == 1 else line(request, {{}}))")) as peer:
+        failure, other = await asyncio.gather(peer.ask(1, "ping"), peer.ask(2, "ping"))
+    assert fault in str(failure)
+    assert "result" in other
+    assert "private" not in capfd.readouterr().err + caplog.text
+
+
+async def test_a_process_gets_its_grace_until_a_second_close_cuts_it_short(tmp_path):
+    command = Command(["sh", "-c", "read line; sleep 1.3; touch saved; sleep 300"], cwd=tmp_path)
+    transport = await command.connect(Recorder())
+    patient = asyncio.create_task(transport.close(300))
+    await until((tmp_path / "saved").exists)
+    assert not patient.done()
+    await asyncio.wait_for(asyncio.gather(patient, transport.close(0)), 20)
+
+
 async def test_a_message_over_the_limit_ends_the_connection():
     async with connected(server("write(b'x' * 5000)", max_message_bytes=1000)) as peer:
         assert "over the limit of 1000 bytes" in str(await peer.ask(1, "ping"))

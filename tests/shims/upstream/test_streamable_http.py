@@ -118,25 +118,73 @@ async def test_headers_from_handshake_to_delete():
     ]
 
 
+def error(request_id, code, message):
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
+
+
 @pytest.mark.parametrize(
-    ("status", "body", "lost"),
+    ("status", "body", "refuses_pings", "outcome"),
     [
-        (404, b"", True),
-        (400, b"Bad Request: No valid session ID provided", True),
-        (400, {"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": "Unknown session"}}, True),
-        (400, {"jsonrpc": "2.0", "id": 1, "error": {"code": -32602, "message": "bad argument: session"}}, False),
-        (404, {"jsonrpc": "2.0", "id": 1, "error": {"code": -32601, "message": "Method not found"}}, False),
-        (502, b"session", False),
+        (404, b"", False, SessionLost),
+        (400, b"Bad Request: No valid session ID provided", False, SessionLost),
+        (401, b"Session not found", False, SessionLost),
+        (400, error(None, -32000, "Server not initialized"), False, SessionLost),
+        (400, error(1, -32000, "No valid session ID"), True, SessionLost),
+        (400, b"", True, SessionLost),
+        (401, b"", True, SessionLost),
+        (401, b"", False, Refused),
+        (400, b"", False, Refused),
+        (502, b"session", True, Refused),
+        (429, error(1, -32000, "Slow down"), True, Refused),
+        (400, error(1, -32000, "The browser session crashed"), False, dict),
+        (400, error(None, -32602, "Bad zip"), True, dict),
+        (404, error(1, -32601, "Method not found"), True, dict),
+        (500, error(None, -32603, "Out of disk"), True, dict),
     ],
 )
-async def test_only_a_forgotten_session_makes_a_request_safe_to_resend(status, body, lost):
+async def test_only_a_forgotten_session_makes_a_request_safe_to_resend(status, body, refuses_pings, outcome):
     async def refuse(exchange):
-        exchange.reply(status, body)
+        is_refused = refuses_pings or exchange.message["method"] != "ping"
+        exchange.reply(status, body, {"Retry-After": "30"}) if is_refused else exchange.result({})
 
     async with in_session(refuse) as (peer, _):
-        error = await peer.ask(1, "ping")
-    assert (type(error), error.status) == (SessionLost if lost else Refused, status)
-    assert error.body == (body if isinstance(body, dict) else None)
+        reply = await peer.ask(1, "tools/call")
+    assert type(reply) is outcome
+    if outcome is dict:
+        assert reply == body | {"id": 1}
+    elif outcome is Refused:
+        assert (reply.status, reply.retry_after) == (status, "30")
+
+
+async def test_a_session_outlives_its_callers_expired_token():
+    async def check(exchange):
+        exchange.result({}) if exchange.headers["authorization"] == "new" else exchange.reply(401)
+
+    async with in_session(check) as (peer, _):
+        assert type(await peer.ask(1, "tools/call", headers={"authorization": "old"})) is Refused
+        assert "result" in await peer.ask(2, "tools/call", headers={"authorization": "new"})
+
+
+async def test_a_cause_holds_no_part_of_the_url_even_if_the_server_echoes_it():
+    async def echo(exchange):
+        exchange.reply(500, f"Cannot POST {exchange.target}".encode())
+
+    async with scripted(echo) as (origin, _), connected(Url(f"{origin}/hunter2/mcp?key=hunter3")) as peer:
+        assert str(await peer.ask(1, "ping")) == "the HTTP server answered 500: Cannot POST /.../mcp?key=..."
+
+
+async def test_a_stream_that_stays_open_after_its_response_is_closed():
+    ended = []
+
+    async def hold(exchange):
+        exchange.events(event({"id": 1, "result": {}}))
+        await exchange.hung_up()
+        ended.append(True)
+
+    async with in_session(hold) as (peer, _):
+        await peer.ask(1, "tools/call")
+        await until(lambda: ended and not peer.transport._requests)
+        assert "result" in peer.outcomes[1]
 
 
 async def test_every_request_in_flight_learns_of_a_lost_session_before_the_connection_closes():
@@ -160,7 +208,7 @@ async def test_a_challenge_is_kept_and_the_cause_holds_no_credential():
         connected(Url(origin.replace("//", "//me:hunter2@") + "/mcp?key=hunter2")) as peer,
     ):
         error = await peer.ask(1, "initialize", INITIALIZE)
-    assert (error.status, error.challenge, str(error)) == (401, 'Bearer scope="a"', f"{origin}/mcp answered HTTP 401")
+    assert (error.status, error.challenge, str(error)) == (401, 'Bearer scope="a"', "the HTTP server answered 401")
 
 
 @pytest.mark.parametrize(
@@ -172,6 +220,8 @@ async def test_a_challenge_is_kept_and_the_cause_holds_no_credential():
         (lambda exchange: exchange.reply(200, b"<html>", {"content-type": "text/html"}), "(text/html) without"),
         (lambda exchange: exchange.result({"text": "x" * 2000}), "over the limit of 1000"),
         (lambda exchange: exchange.events("data: " + "x" * 2000), "over the limit of 1000"),
+        (lambda exchange: exchange.reply(200, b'{"jsonrpc":"2.0","id":1,"result":{'), "not valid JSON"),
+        (lambda exchange: exchange.events('id: 1\ndata: {"result":{\n\n'), "not valid JSON"),
         (lambda exchange: exchange.events("id: 1\ndata:\n\n"), "could not be resumed"),
     ],
 )
@@ -255,7 +305,7 @@ async def test_redirects_are_followed_within_the_origin_only():
                 assert "result" in await peer.ask(2, "ping")
             assert [exchange.target for exchange in exchanges] == ["/mcp", "/mcp/", "/mcp/"]
             async with connected(Url(f"{origin}/away")) as peer:
-                assert f"redirects to {elsewhere}/mcp" in str(await peer.ask(1, "ping"))
+                assert "307, a redirect" in str(await peer.ask(1, "ping"))
     assert not strays
 
 
@@ -282,13 +332,14 @@ async def test_a_wrong_path_reports_the_first_refusal():
         exchange.reply(404 if exchange.method == "POST" else 500)
 
     async with scripted(script) as (origin, _), connected(Url(f"{origin}/typo")) as peer:
-        assert str(await peer.ask(1, "initialize")) == f"{origin}/typo answered HTTP 404"
+        assert str(await peer.ask(1, "initialize")) == "the HTTP server answered 404"
 
 
 async def test_an_unreachable_server_and_a_bad_header_give_their_causes():
     async with connected(Url(f"http://127.0.0.1:{free_port()}/mcp")) as peer:
-        assert str(await peer.ask(1, "initialize")).endswith("/mcp: connection refused")
-        assert "'x-key' holds a character" in str(await peer.ask(2, "ping", headers={"X-Key": "a\r\nb: c"}))
+        assert str(await peer.ask(1, "initialize")).endswith("server: connection refused")
+        with pytest.raises(TransportError, match="'x-key' holds a character"):
+            peer.start(2, "ping", headers={"X-Key": "a\r\nb: c"})
 
 
 @pytest.mark.parametrize("url", ["localhost:8000/mcp", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:port/"])
