@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from migrate.client.connection import Connection, NoReply
-from migrate.client.json_values import Json, object_at, objects_in
+from migrate.client.json_values import Json, objects_in
+from shims.protocol import errors, names
+from shims.protocol.jsonrpc import member
 from shims.upstream import Message
 
 CLIENT_INFO = {"name": "mcp-modernize", "version": version("mcp-modernize")}
 CAPABILITIES: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}}
-QUESTIONS = ("elicitation/create", "sampling/createMessage", "roots/list")
-METHOD_NOT_FOUND = -32601
 MAX_PAGES = 1000
 MAX_ROUNDS = 100
 
@@ -54,7 +54,7 @@ class Rejected(NoReply):
     """The server answered with a JSON-RPC error where only a result lets a client go on."""
 
     def __init__(self, method: str, reply: Message) -> None:
-        self.error = object_at(reply, "error")
+        self.error = member(reply, "error")
         self.code = self.error.get("code")
         super().__init__(f"{method} gave error {self.code}: {self.error.get('message')}")
 
@@ -62,9 +62,11 @@ class Rejected(NoReply):
 class Client(ABC):
     introduction: Introduction
 
-    def __init__(self, connection: Connection, answer: Answerer) -> None:
+    def __init__(self, connection: Connection, answer: Answerer | None) -> None:
+        """Without `answer`, it is a client that cannot be asked anything."""
         self.connection = connection
         self.answer = answer
+        self.capabilities = CAPABILITIES if answer else {}
         self.breaches: list[str] = []
         """What the server did that its revision forbids."""
 
@@ -88,7 +90,7 @@ class Client(ABC):
         reply = await self.request(method, params)
         if "error" in reply:
             raise Rejected(method, reply)
-        return object_at(reply, "result")
+        return member(reply, "result")
 
     async def entries(self, listing: Listing) -> list[Json]:
         """All pages of a list. Empty if the server does not offer it."""
@@ -100,11 +102,15 @@ class Client(ABC):
             try:
                 page = await self.result(listing.method, params)
             except Rejected as rejection:
-                if rejection.code == METHOD_NOT_FOUND:
-                    return []
+                if rejection.code == errors.METHOD_NOT_FOUND or params.get("cursor") == "":
+                    return entries
                 raise
-            entries += objects_in(page.get(listing.field))
-            if not page.get("nextCursor"):
+            found = objects_in(page.get(listing.field))
+            # An empty cursor is a cursor. But some servers mean the end by it, and then begin the list again.
+            if params.get("cursor") == "" and found == entries[: len(found)]:
+                return entries
+            entries += found
+            if page.get("nextCursor") is None:
                 return entries
             params = {"cursor": page["nextCursor"]}
         raise NoReply(f"{listing.method} has more than {MAX_PAGES:,} pages")
@@ -115,12 +121,12 @@ class Client(ABC):
 
 
 def outcome(reply: Message) -> Json:
-    member = "error" if "error" in reply else "result"
-    return {member: reply.get(member)}
+    kind = "error" if "error" in reply else "result"
+    return {kind: reply.get(kind)}
 
 
 def refuse(method: str, params: Json) -> Json:
     """The answers of a client with no user, model or roots."""
-    if method == "sampling/createMessage":
+    if method == names.SAMPLE:
         return {"role": "assistant", "model": "none", "content": {"type": "text", "text": ""}}
-    return {"roots": []} if method == "roots/list" else {"action": "decline"}
+    return {"roots": []} if method == names.LIST_ROOTS else {"action": "decline"}

@@ -3,16 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from shims.protocol.jsonrpc import member
+
 Json = dict[str, Any]
 
 MAX_DEPTH = 100
-
-
-def object_at(value: Any, *keys: str) -> Json:
-    """The object at a path, or an empty one if something else is there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
 
 
 def objects_in(value: Any) -> list[Json]:
@@ -35,7 +30,7 @@ def subschemas(schema: Json) -> Iterator[Json]:
     yield schema
     for keyword, value in schema.items():
         if keyword in ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions"):
-            children = objects_in(list(object_at(value).values()))
+            children = objects_in(list(member(value).values()))
         elif keyword in ("default", "const", "enum", "examples"):
             children = []
         else:

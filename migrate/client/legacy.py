@@ -2,23 +2,13 @@
 
 from collections.abc import Sequence
 
-from migrate.client.base import (
-    CAPABILITIES,
-    CLIENT_INFO,
-    MAX_ROUNDS,
-    METHOD_NOT_FOUND,
-    QUESTIONS,
-    Client,
-    Introduction,
-    outcome,
-)
+from migrate.client.base import CLIENT_INFO, MAX_ROUNDS, Client, Introduction, outcome
 from migrate.client.connection import NoReply
-from migrate.client.json_values import Json, object_at, objects_in
+from migrate.client.json_values import Json, objects_in
+from shims.protocol import errors, names, questions
+from shims.protocol.jsonrpc import member, notification, response
 from shims.upstream import Message
 
-VERSION = "2025-11-25"
-URL_ELICITATION_REQUIRED = -32042
-INTERNAL_ERROR = -32603
 TASK_TTL_MS = 600_000
 
 
@@ -27,14 +17,18 @@ class LegacyClient(Client):
 
     async def open(self) -> None:
         self.connection.on_request = self._respond
-        hello = {"protocolVersion": VERSION, "capabilities": CAPABILITIES, "clientInfo": CLIENT_INFO}
+        hello = {
+            "protocolVersion": names.LEGACY_VERSIONS[0],
+            "capabilities": self.capabilities,
+            "clientInfo": CLIENT_INFO,
+        }
         result = await self.result("initialize", hello)
         if not isinstance(version := result.get("protocolVersion"), str):
             raise NoReply("the reply to initialize names no protocol version")
         self.introduction = Introduction(
-            [version], object_at(result, "serverInfo"), object_at(result, "capabilities"), result.get("instructions")
+            [version], member(result, "serverInfo"), member(result, "capabilities"), result.get("instructions")
         )
-        self.connection.send({"method": "notifications/initialized"})
+        self.connection.send(notification("notifications/initialized"))
 
     async def request(self, method: str, params: Json) -> Message:
         return await self.connection.request(method, params)
@@ -46,9 +40,9 @@ class LegacyClient(Client):
         params = params | {"task": {"ttl": TASK_TTL_MS}} if as_task else params
         for _ in range(MAX_ROUNDS):
             reply = await self.request(method, params)
-            if as_task and (task_id := object_at(reply, "result", "task").get("taskId")):
+            if as_task and (task_id := member(reply, "result", "task").get("taskId")):
                 return await self._task_outcome(task_id) | {"task": True}
-            if not self._visited_required_urls(object_at(reply, "error")):
+            if not self._visited_required_urls(member(reply, "error")):
                 return outcome(reply)
         raise NoReply(f"{method} still requires a visit to a URL after {MAX_ROUNDS} tries")
 
@@ -57,26 +51,30 @@ class LegacyClient(Client):
             await self.request("resources/subscribe", {"uri": uri})
 
     def _respond(self, request: Message) -> None:
-        if request["method"] in QUESTIONS:
-            response: Json = {"result": self.answer(request["method"], object_at(request, "params"))}
-        elif request["method"] == "ping":
-            response = {"result": {}}
+        method = request["method"]
+        if method == "ping":
+            reply = response(request["id"], {})
+        elif method not in questions.METHODS:
+            reply = errors.no_such_method(method).response(request["id"])
+        elif self.answer:
+            reply = response(request["id"], self.answer(method, member(request, "params")))
         else:
-            response = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
-        self.connection.send({"id": request["id"], **response})
+            reply = questions.refusal(method).response(request["id"])
+        self.connection.send(reply)
 
     def _visited_required_urls(self, error: Json) -> bool:
         """This error is a question too: the client sends its user to the URLs, and then calls again."""
-        if error.get("code") != URL_ELICITATION_REQUIRED:
+        if error.get("code") != errors.URL_ELICITATION_REQUIRED or not self.answer:
             return False
-        elicitations = objects_in(object_at(error, "data").get("elicitations"))
-        return {self.answer("elicitation/create", params)["action"] for params in elicitations} == {"accept"}
+        elicitations = objects_in(member(error, "data").get("elicitations"))
+        return {self.answer(names.ELICIT, params)["action"] for params in elicitations} == {"accept"}
 
     async def _task_outcome(self, task_id: object) -> Json:
         reply = await self.request("tasks/result", {"taskId": task_id})
-        if "error" not in reply and "content" not in object_at(reply, "result"):
+        if "error" not in reply and "content" not in member(reply, "result"):
             # `mcp` 1.x gives an empty result for a task that failed, and the cause only in its status.
-            task = object_at(await self.request("tasks/get", {"taskId": task_id}), "result")
+            task = member(await self.request("tasks/get", {"taskId": task_id}), "result")
             if task.get("status") in ("failed", "cancelled"):
-                return {"error": {"code": INTERNAL_ERROR, "message": task.get("statusMessage") or task["status"]}}
+                cause = task.get("statusMessage") or task["status"]
+                return {"error": {"code": errors.INTERNAL_ERROR, "message": cause}}
         return outcome(reply)

@@ -1,6 +1,7 @@
 """Reading the files that people give us: the config, a baseline, a call file."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,7 +40,14 @@ def validated(model: type[Model], data: Any, origin: str) -> Model:
 
 def load_json(model: type[Model], path: Path) -> Model:
     try:
-        data = json.loads(read_text(path))
+        data = json.loads(read_text(path), parse_constant=_number, parse_float=_number)
     except (ValueError, RecursionError) as error:
         raise Failure(f"{path} is not valid JSON: {error}") from None
     return validated(model, data, str(path))
+
+
+def _number(text: str) -> float:
+    """Python reads NaN, Infinity and 1e999, which would reach a server as null."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is not a number that JSON can carry")
+    return number

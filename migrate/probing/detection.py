@@ -7,14 +7,16 @@ from typing import Literal
 from migrate.client import modern
 from migrate.client.base import LISTINGS, Client, Introduction, Rejected, refuse
 from migrate.client.connection import NoReply, connected
-from migrate.client.json_values import Json, object_at
+from migrate.client.json_values import Json
 from migrate.client.legacy import LegacyClient
-from migrate.probing.faults import UNSUPPORTED_VERSION, Fault, era_faults, protocol_faults, tool_faults
+from migrate.probing.faults import Fault, era_faults, protocol_faults, tool_faults
+from shims.protocol import errors
+from shims.protocol.jsonrpc import member
 from shims.upstream import Endpoint, Url
 
 Era = Literal["legacy", "modern", "dual-era"]
 
-MODERN_ERRORS = (-32020, -32021, UNSUPPORTED_VERSION)
+MODERN_ERRORS = (errors.HEADER_MISMATCH, errors.MISSING_CAPABILITY, errors.UNSUPPORTED_VERSION)
 SILENCE_SECONDS = 10
 """How long a server that has answered `initialize` may ignore `server/discover`, beyond the time it takes to start."""
 
@@ -90,7 +92,7 @@ async def _visit_as_modern(endpoint: Endpoint, timeout: float, patience: float) 
         except NoReply as refusal:
             if not isinstance(refusal, Rejected) or refusal.code not in MODERN_ERRORS:
                 return Visit(refusal=str(refusal))
-            supported = object_at(refusal.error, "data").get("supported")
+            supported = member(refusal.error, "data").get("supported")
             versions = [str(version) for version in supported] if isinstance(supported, list) else []
             return Visit(Introduction(versions, {}, {}, None), faults=[Fault("discovery", str(refusal))])
         connection.timeout = timeout

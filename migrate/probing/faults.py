@@ -1,20 +1,20 @@
 """What keeps a server from being ready for 2026-07-28, as far as can be learnt without calling a tool."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 from migrate.client.base import LISTINGS, Introduction
 from migrate.client.connection import NoReply
-from migrate.client.headers import header_parameters
-from migrate.client.json_values import Json, object_at, subschemas
-from migrate.client.modern import PREFIX, TASKS, VERSION, ModernClient
+from migrate.client.json_values import Json, subschemas
+from migrate.client.modern import ModernClient
+from shims.protocol.errors import HEADER_MISMATCH, UNSUPPORTED_VERSION
+from shims.protocol.jsonrpc import member
+from shims.protocol.names import MODERN, PROTOCOL_VERSION, TASKS
+from shims.protocol.tools import modernize
 
-HEADER_MISMATCH = -32020
-UNSUPPORTED_VERSION = -32022
 MISSING_RESOURCE = "mcp-modernize://probe/no-such-resource"
-HTTP_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ async def protocol_faults(client: ModernClient, *, over_http: bool) -> list[Faul
 
 
 async def _versions(client: ModernClient) -> str | None:
-    if VERSION not in client.introduction.versions:
-        return f"server/discover does not list {VERSION}"
-    reply = await client.request("server/discover", {"_meta": {PREFIX + "protocolVersion": "2999-01-01"}})
-    if object_at(reply, "error").get("code") != UNSUPPORTED_VERSION:
+    if MODERN not in client.introduction.versions:
+        return f"server/discover does not list {MODERN}"
+    reply = await client.request("server/discover", {"_meta": {PROTOCOL_VERSION: "2999-01-01"}})
+    if member(reply, "error").get("code") != UNSUPPORTED_VERSION:
         return f"a request with an unknown protocol version does not get error {UNSUPPORTED_VERSION}"
     return None
 
@@ -50,13 +50,13 @@ async def _not_found(client: ModernClient) -> str | None:
     if "resources" not in client.introduction.capabilities:
         return None
     reply = await client.request("resources/read", {"uri": MISSING_RESOURCE})
-    if object_at(reply, "result").get("contents") == []:
+    if member(reply, "result").get("contents") == []:
         return "resources/read gives empty contents for a resource that does not exist, in place of error -32602"
     return None
 
 
 async def _subscriptions(client: ModernClient) -> str | None:
-    features = [object_at(client.introduction.capabilities, name) for name in ("tools", "prompts", "resources")]
+    features = [member(client.introduction.capabilities, name) for name in ("tools", "prompts", "resources")]
     if not any(feature.get("listChanged") or feature.get("subscribe") for feature in features):
         return None
     await client.subscribe([])
@@ -70,7 +70,7 @@ async def _subscriptions(client: ModernClient) -> str | None:
 async def _headers(client: ModernClient) -> str | None:
     method, params, headers = client.enveloped("server/discover", {})
     reply = await client.connection.request(method, params, headers | {"Mcp-Method": "prompts/list"})
-    if object_at(reply, "error").get("code") != HEADER_MISMATCH:
+    if member(reply, "error").get("code") != HEADER_MISMATCH:
         return f"an Mcp-Method header that disagrees with the body does not get error {HEADER_MISMATCH}"
     return None
 
@@ -80,7 +80,7 @@ def tool_faults(tools: Sequence[Json]) -> Iterator[Fault]:
         if count > 1:
             yield Fault("tools", f"{count} tools are named {name}")
     for tool in tools:
-        for message in _schema_faults(object_at(tool, "inputSchema")):
+        for message in _schema_faults(member(tool, "inputSchema")):
             yield Fault("tools", f"the inputSchema of {tool.get('name')} {message}")
 
 
@@ -90,12 +90,7 @@ def _schema_faults(schema: Json) -> Iterator[str]:
     for part in subschemas(schema):
         if str(part.get("$ref")).startswith(("http://", "https://")) and "$id" not in schema:
             yield f"refers to {part['$ref']}, which clients must not fetch"
-    usable = {
-        str(parameter["x-mcp-header"]).lower()
-        for _, parameter in header_parameters(schema)
-        if HTTP_TOKEN.fullmatch(str(parameter["x-mcp-header"]))
-        and parameter.get("type") not in ("number", "array", "object")
-    }
+    usable = modernize({"name": "", "inputSchema": deepcopy(schema) | {"type": "object"}}).header_params
     if len(usable) < sum("x-mcp-header" in part for part in subschemas(schema)):
         yield "has an x-mcp-header that is not valid, so HTTP clients will drop the tool"
 
@@ -111,8 +106,6 @@ def era_faults(
             )
             if missing := sorted(in_old - in_new):
                 yield Fault("eras", f"{listing.method} gives only Legacy clients {', '.join(missing)}")
-    needs_task = any(
-        object_at(tool, "execution").get("taskSupport") == "required" for tool in old_lists.get("tools", [])
-    )
-    if needs_task and new_lists and TASKS not in object_at(new.capabilities, "extensions"):
+    needs_task = any(member(tool, "execution").get("taskSupport") == "required" for tool in old_lists.get("tools", []))
+    if needs_task and new_lists and TASKS not in member(new.capabilities, "extensions"):
         yield Fault("eras", f"a tool requires a Legacy task, but the server lacks the {TASKS} extension")

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from click import style
 
 from migrate.client.base import NOUNS
-from migrate.client.json_values import object_at
 from migrate.probing.detection import Probe
 from migrate.terminal import counted, printable
+from shims.protocol.jsonrpc import member
 
 VERDICTS = {
     "legacy": ("Legacy", "red", "clients of 2026-07-28 cannot use it"),
@@ -24,7 +24,7 @@ def as_text(probe: Probe, *, over_http: bool) -> str:
     rows = {
         "Versions": ", ".join(probe.versions),
         "Capabilities": ", ".join(_capabilities(probe)) or "none",
-        "Extensions": ", ".join(object_at(introduction.capabilities, "extensions")) or "none",
+        "Extensions": ", ".join(member(introduction.capabilities, "extensions")) or "none",
         "Offers": ", ".join(counted(count, NOUNS[kind]) for kind, count in probe.counts.items() if count) or "nothing",
         "Refusal": probe.refusal,
     }
@@ -47,7 +47,7 @@ def as_json(probe: Probe, *, over_http: bool) -> str:
         "server": probe.introduction.server_info,
         "versions": probe.versions,
         "capabilities": {name: value for name, value in capabilities.items() if name != "extensions"},
-        "extensions": object_at(capabilities, "extensions"),
+        "extensions": member(capabilities, "extensions"),
         "counts": probe.counts,
         "refusal": probe.refusal or None,
         "faults": [asdict(fault) for fault in probe.faults],
@@ -71,7 +71,7 @@ def _capabilities(probe: Probe) -> list[str]:
     capabilities = probe.introduction.capabilities
     described = []
     for name in sorted(capabilities):
-        flags = [flag for flag, value in object_at(capabilities, name).items() if value is True]
+        flags = [flag for flag, value in member(capabilities, name).items() if value is True]
         if name != "extensions" and (name != "experimental" or capabilities[name]):
             described.append(f"{name} ({', '.join(flags)})" if flags else name)
     return described

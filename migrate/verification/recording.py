@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from migrate.client.base import LISTINGS, Answerer, Client, Introduction, Listing, Rejected, refuse
 from migrate.client.connection import Connection, NoReply, connected
-from migrate.client.json_values import Json, object_at
+from migrate.client.json_values import Json
 from migrate.verification.calls import LOG_LEVELS, Call, Calls
+from shims.protocol.jsonrpc import member
 from shims.upstream import Endpoint, Message
 
 DEFAULT_SAMPLE = "This is a scripted reply."
@@ -31,7 +32,7 @@ class Observation:
 
     @property
     def failed(self) -> bool:
-        return all("error" in reply or object_at(reply, "result").get("isError") for reply in self.replies)
+        return all("error" in reply or member(reply, "result").get("isError") for reply in self.replies)
 
 
 @dataclass
@@ -137,7 +138,7 @@ async def _observe(client: Client, call: Call, observation: Observation, expecte
 
 
 def _note(notification: Message, call: Call, observation: Observation) -> None:
-    method, params = str(notification["method"]), object_at(notification, "params")
+    method, params = str(notification["method"]), member(notification, "params")
     if method == "notifications/message":
         unwanted = params.get("level") in LOG_LEVELS[: LOG_LEVELS.index(call.log_level)]
         (observation.unwanted_logs if unwanted else observation.logs).append(params)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from migrate.client.json_values import Json, object_at
+from migrate.client.json_values import Json
+from shims.protocol.jsonrpc import member
 
 DEFINITIONS = ("$defs", "definitions")
 MAX_EXPANSIONS = 10_000
@@ -23,18 +24,18 @@ def inlined(schema: Json) -> Json:
             return [expand(item, chain) for item in value]
         if not isinstance(value, dict):
             return value
-        members = {key: expand(member, chain) for key, member in value.items()}
+        members = {key: expand(inner, chain) for key, inner in value.items()}
         reference = value.get("$ref")
         if not isinstance(reference, str) or not reference.startswith("#"):
             return members
         expansions += 1
-        target = object_at(schema, *reference.split("/")[1:])
+        target = member(schema, *reference.split("/")[1:])
         if not target or reference in chain or len(chain) > MAX_CHAIN or expansions > MAX_EXPANSIONS:
             raise _Unbounded
         del members["$ref"]
         return expand(target, (*chain, reference)) | members
 
     try:
-        return object_at(expand({key: value for key, value in schema.items() if key not in DEFINITIONS}, ()))
+        return member(expand({key: value for key, value in schema.items() if key not in DEFINITIONS}, ()))
     except (_Unbounded, RecursionError):
         return schema

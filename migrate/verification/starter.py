@@ -5,9 +5,10 @@ from typing import Any
 
 from migrate.client.base import LISTINGS, refuse
 from migrate.client.connection import connected
-from migrate.client.json_values import Json, object_at, objects_in
+from migrate.client.json_values import Json, objects_in
 from migrate.client.legacy import LegacyClient
 from migrate.verification.schemas import inlined
+from shims.protocol.jsonrpc import member
 from shims.upstream import Endpoint
 
 FORMATS = {
@@ -40,17 +41,15 @@ def starter_file(calls: list[Json]) -> str:
 def _call(kind: str, entry: Json, key: str) -> Json:
     call = {"enabled": False, kind: str(entry.get(key))}
     summary = str(entry.get("description") or "").strip().partition("\n")[0][:NOTE_CHARACTERS]
-    if object_at(entry, "annotations").get("readOnlyHint"):
+    if member(entry, "annotations").get("readOnlyHint"):
         summary = f"Declared read-only. {summary}".strip()
     return call | {"note": summary} if summary else call
 
 
 def _tool_call(tool: Json) -> Json:
-    arguments = _example(inlined(object_at(tool, "inputSchema")) | {"type": "object"})
-    call = _call("tool", tool, "name") | {"arguments": object_at(arguments)}
-    return (
-        call | {"task": True} if object_at(tool, "execution").get("taskSupport") in ("optional", "required") else call
-    )
+    arguments = _example(inlined(member(tool, "inputSchema")) | {"type": "object"})
+    call = _call("tool", tool, "name") | {"arguments": member(arguments)}
+    return call | {"task": True} if member(tool, "execution").get("taskSupport") in ("optional", "required") else call
 
 
 def _prompt_arguments(prompt: Json) -> Json:
@@ -73,11 +72,11 @@ def _example(schema: Json) -> Any:
         case {"type": [first, *_]}:
             return _example(schema | {"type": first})
         case {"type": "object", "required": list(required)}:
-            return {str(name): _example(object_at(schema, "properties", str(name))) for name in required}
+            return {str(name): _example(member(schema, "properties", str(name))) for name in required}
         case {"type": "object"}:
             return {}
         case {"type": "array"}:
-            return [_example(object_at(schema, "items"))]
+            return [_example(member(schema, "items"))]
         case {"type": "integer" | "number"}:
             return schema.get("minimum", 1)
         case {"type": "boolean"}:

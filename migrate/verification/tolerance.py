@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from migrate.client.base import Introduction
-from migrate.client.json_values import Json, object_at, objects_in, subschemas, too_deep
+from migrate.client.json_values import Json, objects_in, subschemas, too_deep
 from migrate.verification.schemas import inlined
+from shims.protocol.jsonrpc import member
 
 MASK = "<masked>"
 UNCODED = 0
@@ -41,24 +42,24 @@ def plain(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     kept = {}
-    for key, member in value.items():
+    for key, inner in value.items():
         if key == "_meta":
-            member = {name: item for name, item in object_at(member).items() if not name.startswith(_SDK_META)} or None
+            inner = {name: item for name, item in member(inner).items() if not name.startswith(_SDK_META)} or None
         elif key in _SCHEMAS:
-            member = _schema(object_at(member)) or None
-        elif key == "content" and member == [{"type": "text", "text": "[]"}]:
-            member = []
+            inner = _schema(member(inner)) or None
+        elif key == "content" and inner == [{"type": "text", "text": "[]"}]:
+            inner = []
         elif key not in _USER_DATA:
-            member = plain(member)
-        if member is not None and key not in _ENVELOPE and (key, member) not in _DEFAULTS:
-            kept[key] = member
+            inner = plain(inner)
+        if inner is not None and key not in _ENVELOPE and (key, inner) not in _DEFAULTS:
+            kept[key] = inner
     return kept
 
 
 def entry(listed: Json, *, modern: bool) -> Json:
     """A tool, prompt, resource or template. `modern` is the era of the comparison, for both sides of it."""
-    kept = object_at(plain(listed))
-    if "inputSchema" in kept and not {"fastmcp", "_fastmcp"}.isdisjoint(object_at(listed, "_meta")):
+    kept = member(plain(listed))
+    if "inputSchema" in kept and not {"fastmcp", "_fastmcp"}.isdisjoint(member(listed, "_meta")):
         _without_fastmcp_habits(kept)
     if modern or kept.get("execution") in _NO_TASKS:
         kept.pop("execution", None)
@@ -71,21 +72,21 @@ def _without_fastmcp_habits(tool: Json) -> None:
     """Version 4 makes a title of the name, and says that it refuses other arguments, as it always did."""
     if tool.get("title") == str(tool.get("name")).replace("_", " ").replace("-", " ").title():
         del tool["title"]
-    if object_at(tool, "inputSchema").get("additionalProperties") is False:
+    if member(tool, "inputSchema").get("additionalProperties") is False:
         del tool["inputSchema"]["additionalProperties"]
-    if object_at(tool, "outputSchema").get("x-fastmcp-wrap-result"):
+    if member(tool, "outputSchema").get("x-fastmcp-wrap-result"):
         tool["outputSchema"].pop("description", None)
 
 
 def replies(before: Sequence[Json], after: Sequence[Json], method: str) -> tuple[list[Json], list[Json]]:
-    was_uncoded = any(object_at(outcome, "error").get("code") == UNCODED for outcome in before)
+    was_uncoded = any(member(outcome, "error").get("code") == UNCODED for outcome in before)
     old, new = ([_reply(outcome, method, was_uncoded) for outcome in side] for side in (before, after))
     return old, new
 
 
 def _reply(outcome: Json, method: str, was_uncoded: bool) -> Json:
-    kept = object_at(plain(outcome))
-    error = object_at(kept, "error")
+    kept = member(plain(outcome))
+    error = member(kept, "error")
     if was_uncoded and error.get("code") in GENERAL_CODES:
         error["code"] = UNCODED
     if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
@@ -101,14 +102,14 @@ def identities(before: Introduction, after: Introduction, tools: Sequence[Json])
     old, new = (str(side.server_info.get("version") or "") for side in (before, after))
     release = re.fullmatch(r"1\.([0-9]{1,2})\.[0-9]+", old)
     was_mcp_version = release and int(release[1]) >= _EARLIEST_MINOR.get(before.versions[0], 0) and not new
-    on_fastmcp = any("fastmcp" in object_at(tool, "_meta") for tool in tools)
+    on_fastmcp = any("fastmcp" in member(tool, "_meta") for tool in tools)
     was_fastmcp_version = on_fastmcp and re.match(r"[123]\.\d+\.\d+", old) and new.startswith("4.")
     return _identity(before), _identity(after) | ({"version": old} if was_mcp_version or was_fastmcp_version else {})
 
 
 def _identity(introduction: Introduction) -> Json:
     more = {"instructions": introduction.instructions, "completions": "completions" in introduction.capabilities}
-    return object_at(plain(introduction.server_info | more))
+    return member(plain(introduction.server_info | more))
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class Masks:
         if isinstance(value, list):
             return [self.apply(item) for item in value]
         if isinstance(value, dict):
-            return {key: MASK if key in self.keys else self.apply(member) for key, member in value.items()}
+            return {key: MASK if key in self.keys else self.apply(inner) for key, inner in value.items()}
         if isinstance(value, str) and (parsed := _parsed(value)) is not None:
             return {"JSON text": self.apply(parsed)}
         text = value if isinstance(value, str) else json.dumps(value)

@@ -48,7 +48,7 @@ def test_a_faithful_port_passes(verify, new_depot):
 
 def test_a_server_passes_behind_the_shim_on_http(verify, old_depot):
     port = free_port()
-    with listening([*MIGRATE, "shim", "--port", port, "--url", old_depot], port):
+    with listening([*MIGRATE, "shim", "--single-client", "--port", port, "--url", old_depot], port):
         done = verify(f"http://127.0.0.1:{port}/mcp", EVERYTHING)
     assert done.exit_code == 0, done.output
 

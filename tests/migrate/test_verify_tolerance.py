@@ -157,6 +157,8 @@ def test_a_crash_is_a_difference_after_and_a_failure_before(verify):
         (b"", "not valid JSON"),
         (b'{"version": 1, "calls": [{"tool": "a"},]}', "line 1 column"),
         ("{}".encode("utf-16"), "not UTF-8"),
+        (b'{"version": 1, "calls": [{"tool": "a", "arguments": {"n": NaN}}]}', "NaN is not a number"),
+        (b'{"version": 1, "calls": [{"tool": "a", "arguments": {"n": 1e999}}]}', "1e999 is not a number"),
         (b"[]", "should be an object"),
         (b'{"version": 2, "calls": []}', "version"),
         (b'{"version": 1, "calls": [{"name": "a"}]}', "unknown key 'calls[0].name'"),
