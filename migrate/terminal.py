@@ -12,6 +12,7 @@ import click
 QUIET_SECONDS = 0.3
 # Control characters, line and paragraph separators, direction overrides, and the bytes of undecodable file names.
 UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 
 
 def printable(text: str) -> str:
@@ -29,7 +30,8 @@ def coloured(*, err: bool = False) -> bool:
 
 
 def show(text: str, *, err: bool = False) -> None:
-    click.echo(text, err=err, color=coloured(err=err))
+    # GitHub Actions and Azure Pipelines obey `##[` and `##vso[` anywhere in a log. In JSON the escape means the same.
+    click.echo(LOG_COMMAND.sub(r"#\\u0023", text), err=err, color=coloured(err=err))
 
 
 @contextmanager

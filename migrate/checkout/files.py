@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from migrate.checkout.journal import Entry, begin, clear, digest, undo
 from migrate.failure import Failure
 
 
@@ -43,7 +44,14 @@ def read_text(path: Path, *, keep_bom: bool = False) -> str:
 
 
 def relative(path: Path, start: Path | None = None) -> str:
-    """The path as reports show it: from `start` or the working directory, and absolute if it lies elsewhere."""
+    """The path as reports show it: from `start` or the working directory, and absolute if it lies elsewhere.
+
+    A byte that is not UTF-8 is written as `\\xe9`, since strict readers of JSON refuse Python's stand-in for it.
+    """
+    return os.fsencode(from_here(path, start)).decode(errors="backslashreplace")
+
+
+def from_here(path: Path, start: Path | None = None) -> str:
     start = start or Path.cwd()
     return (path.relative_to(start) if path.is_relative_to(start) else path).as_posix()
 
@@ -56,35 +64,40 @@ def replacement(path: Path, text: str) -> Write:
     return _Replacement(path.absolute(), before, text.encode(errors="backslashreplace"))
 
 
-def write_all(changes: Sequence[Write], *, new_mode: int = 0o666) -> None:
-    """Stages every file beside its target, then renames. A failure or an interrupt puts the old files back."""
+def write_all(changes: Sequence[Write], *, new_mode: int = 0o666, journal: Path | None = None) -> None:
+    """Stages every file beside its target, then renames. A failure or an interrupt puts the old files back.
+
+    After a kill nothing of ours runs, and `journal` is where the next run finds what it has to finish or undo.
+    """
     targets = {Path(os.path.realpath(change.path)): change for change in changes}
-    new = {target: _sibling(target) for target in targets}
-    old = {target: _sibling(target) for target in targets}
-    replaced: list[Path] = []
+    entries = {
+        Entry(target, secrets.token_hex(8), digest(change.before), digest(change.after)): change
+        for target, change in targets.items()
+    }
+    begun, renamed = None, []
     try:
         for target, change in targets.items():
             _check(target, change)
-            _stage(new[target], change.after, target, new_mode)
+        if journal and entries:
+            target = journal
+            begin(journal, list(entries))
+            begun = journal
+        for entry, change in entries.items():
+            target = entry.target
+            _stage(entry.new, change.after, target, new_mode)
             if change.before is not None:
-                # Staged now, so that going back needs no disk space.
-                _stage(old[target], change.before, target, new_mode)
-        for target in targets:
-            os.replace(new[target], target)
-            replaced.append(target)
+                _stage(entry.old, change.before, target, new_mode)
+        for entry in entries:
+            target = entry.target
+            renamed.append(entry)
+            os.replace(entry.new, target)
     except BaseException as error:
-        for written in replaced:
-            if targets[written].before is None:
-                written.unlink()
-            else:
-                os.replace(old[written], written)
+        undo(renamed)
+        clear(begun, entries)
         if isinstance(error, OSError):
             raise Failure(f"cannot write {relative(target)}: {error.strerror}. No file was changed.") from None
         raise
-    finally:
-        for staged in (*new.values(), *old.values()):
-            with suppress(OSError):
-                staged.unlink()
+    clear(begun, entries)
 
 
 def _check(target: Path, change: Write) -> None:
@@ -92,10 +105,6 @@ def _check(target: Path, change: Write) -> None:
         raise Failure(f"{relative(change.path)} was edited while this command ran. No file was changed.")
     if change.before is not None and not os.access(target, os.W_OK):
         raise Failure(f"{relative(change.path)} is read-only. No file was changed.")
-
-
-def _sibling(target: Path) -> Path:
-    return target.with_name(f".migrate-{secrets.token_hex(8)}.tmp")
 
 
 def _stage(staged: Path, content: bytes, like: Path, new_mode: int) -> None:

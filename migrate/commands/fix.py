@@ -11,6 +11,7 @@ import click
 from codemods.outcome import Change
 from migrate.checkout.files import Write, relative, replacement, write_all
 from migrate.checkout.git import uncommitted
+from migrate.checkout.journal import journal_for, journals_above, recover
 from migrate.failure import Failure
 from migrate.options.job import Job, job_options
 from migrate.options.parameters import FILE
@@ -44,6 +45,7 @@ def command(
       migrate fix . --check
     """
     job = Job(**options)
+    _recover(job, may_write=not diff and not check)
     report = job.run("preview" if diff or check else "fix", unsafe_fixes=unsafe_fixes)
     changes = report.outcome.changes
     writes: list[Write] = list(changes) if report.mode == "fix" else []
@@ -51,13 +53,20 @@ def command(
         _refuse_uncommitted(writes)
     if report_file and not report.outcome.problems:
         writes.append(replacement(report_file, pull_request(replace(report, mode="fix"), job.config.root)))
-    write_all(writes)
+    write_all(writes, journal=journal_for([*job.targets, *(change.path for change in changes)]))
     if diff:
         show_patch(changes)
     elif job.output_format in ("full", "concise"):
         _list_files(changes, written=report.mode == "fix")
     show_report(report, job.output_format, err=diff)
     sys.exit(job.exit_code(report, stale=check and bool(changes)))
+
+
+def _recover(job: Job, *, may_write: bool) -> None:
+    for journal in journals_above(job.targets):
+        if not may_write:
+            raise Failure("an earlier fix was interrupted. Run `migrate fix`, which finishes or undoes it first.")
+        show(f"An earlier fix was interrupted, and is now {recover(journal)}.", err=True)
 
 
 def _refuse_uncommitted(changes: Sequence[Write]) -> None:

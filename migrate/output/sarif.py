@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from codemods import Rule
 from codemods.outcome import Finding, Problem
-from migrate.checkout.files import relative
+from migrate.checkout.files import from_here
 from migrate.output.report import Report, fingerprint
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -79,6 +79,6 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _location(path: Path, region: dict[str, int]) -> dict[str, Any]:
-    uri = quote(os.fsencode(relative(path))) if path.is_relative_to(Path.cwd()) else path.as_uri()
+    uri = quote(os.fsencode(from_here(path))) if path.is_relative_to(Path.cwd()) else path.as_uri()
     known = {key: value for key, value in region.items() if value > 0}
     return {"physicalLocation": {"artifactLocation": {"uri": uri}} | ({"region": known} if known else {})}

@@ -23,7 +23,10 @@ def concise(report: Report) -> str:
 
 
 def _place(finding: Finding) -> str:
-    return f"{printable(relative(finding.path))}:{finding.line}:{finding.column}"
+    name = printable(relative(finding.path))
+    # GitHub Actions obeys a line of the log that starts with two colons.
+    folder = "./" if name.lstrip().startswith(":") else ""
+    return f"{folder}{name}:{finding.line}:{finding.column}"
 
 
 def _label(finding: Finding) -> str:

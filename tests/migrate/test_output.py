@@ -11,6 +11,7 @@ import jsonschema
 import pytest
 
 from migrate import terminal
+from migrate.output import FORMATS
 from tests.environments import MIGRATE
 from tests.migrate.sources import ERROR, WARNING, write
 
@@ -124,3 +125,15 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
         while b"50%" not in text:
             text += screen.read(4096)
     assert b"Scanning" in text
+
+
+@pytest.mark.parametrize("output_format", FORMATS)
+def test_a_file_name_is_only_ever_text(migrate, output_format):
+    write({"::warning::a.py": ERROR, " ::add-mask::b ##[error].py": ERROR, os.fsdecode(b"caf\xe9/requirements.txt"): "mcp<2"})
+    for command in ("scan", "fix"):
+        done = migrate(command, "--output-format", output_format)
+        assert not [line for line in done.stdout.splitlines() if line.lstrip().startswith(("::warning::", "::add"))]
+        assert "##[" not in done.stdout and "udce9" not in done.stdout
+        assert (
+            command == "fix" or {"json": r"caf\\xe9", "sarif": "caf%E9"}.get(output_format, r"caf\xe9") in done.stdout
+        )
