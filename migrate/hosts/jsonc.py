@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 MAX_DEPTH = 200
-GAP = re.compile(r"(?:[ \t\r\n\ufeff]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+GAP = re.compile(r"[ \t\r\n\ufeff]+|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 DECODER = json.JSONDecoder()
 
 
@@ -35,8 +35,9 @@ def parse(text: str) -> Node:
 
 
 def _skip(text: str, position: int) -> int:
-    gap = GAP.match(text, position)
-    return gap.end() if gap else position
+    while gap := GAP.match(text, position):
+        position = gap.end()
+    return position
 
 
 def _value(text: str, start: int, depth: int) -> Node:

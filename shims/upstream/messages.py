@@ -116,7 +116,7 @@ def _weight(data: bytes | bytearray) -> int:
 def _decode_large(data: bytes | bytearray) -> Any:
     if not data.isascii():
         # In pieces, because one emoji makes a `str` take four bytes for each character.
-        pieces = (data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES))
+        pieces = (bytes(data[start : start + _PIECE_BYTES]) for start in range(0, len(data), _PIECE_BYTES))
         data = b"".join(text.encode() for text in codecs.iterdecode(pieces, "utf-8", "replace"))
     if b"\n" in data or b"\r" in data:
         # A message has to go out on one line.
