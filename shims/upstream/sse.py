@@ -1,9 +1,13 @@
 """Server-Sent Events: bytes in, events out, with no I/O."""
 
 import codecs
+import re
 from typing import NamedTuple
 
 from shims.upstream.transport import TransportError
+
+_LONE_EVENT = re.compile(rb"(?:event: message\r?\n)?data: ([^\r\n]+)\r?\n\r?\n")
+"""Most replies are one such chunk."""
 
 
 class Event(NamedTuple):
@@ -29,6 +33,10 @@ class EventParser:
         self._id = self.last_event_id
 
     def feed(self, chunk: bytes) -> list[Event]:
+        is_between_events = not (self._partial or self._data or self._name) and self._id == self.last_event_id
+        if is_between_events and len(chunk) <= self._limit and (lone := _LONE_EVENT.fullmatch(chunk)):
+            self._after_cr = False
+            return [Event(b"message", bytearray(lone[1]))]
         if self._after_cr:
             chunk = chunk.removeprefix(b"\n")
         self._after_cr = chunk.endswith(b"\r")

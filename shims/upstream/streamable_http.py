@@ -267,7 +267,9 @@ class StreamableHttpTransport:
             for event in parser.feed(chunk):
                 if event.name == b"message":
                     self._deliver(event.data, request)
-            if request and request.answered and not request.linger and not response.content.is_eof():
+            if response.content.at_eof():
+                return
+            if request and request.answered and not request.linger:
                 # Reading to the end keeps the connection for the next request, but a server need not end the stream.
                 request.linger = asyncio.get_running_loop().call_later(_OPEN_SECONDS, response.close)
 
