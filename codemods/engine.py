@@ -38,16 +38,15 @@ class Options:
 
 def scan(paths: Sequence[Path], options: Options | None = None) -> Outcome:
     """What will break or change in these files and folders."""
-    return _on_deep_stack(lambda: _run(_Job.scan, paths, options or Options()))
+    return _on_deep_stack(lambda: _run(_Job.scan, _Job(paths, options or Options(), whole=False)))
 
 
 def plan_fix(paths: Sequence[Path], options: Options | None = None) -> Outcome:
-    """The rewritten files, and the findings that remain in them. Writes nothing."""
-    return _on_deep_stack(lambda: _run(_Job.fix, paths, options or Options()))
+    """The rewritten files of the projects around these paths, and the findings that remain. Writes nothing."""
+    return _on_deep_stack(lambda: _run(_Job.fix, _Job(paths, options or Options(), whole=True)))
 
 
-def _run(work: Callable[["_Job"], Outcome], paths: Sequence[Path], options: Options) -> Outcome:
-    job = _Job(paths, options)
+def _run(work: Callable[["_Job"], Outcome], job: "_Job") -> Outcome:
     try:
         return work(job)
     finally:
@@ -56,9 +55,10 @@ def _run(work: Callable[["_Job"], Outcome], paths: Sequence[Path], options: Opti
 
 
 class _Job:
-    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+    def __init__(self, paths: Sequence[Path], options: Options, *, whole: bool) -> None:
         self.options = options
-        self.found = discover([Path(os.path.abspath(path)) for path in paths], options.root, options.exclude)
+        targets = [Path(os.path.abspath(path)) for path in paths]
+        self.found = discover(targets, options.root, options.exclude, whole=whole)
         self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
         self.outcome.files = len(self.found.files) - len(self.found.context)
         self.parsed: dict[Path, Module] = {}

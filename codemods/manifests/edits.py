@@ -50,7 +50,7 @@ def add_beside(manifest: Manifest, anchor: Declaration, requirement: Requirement
     members = [found for found in manifest.declarations if found.section == anchor.section]
     if anchor.syntax == "table":
         members = [found for found in members if _is_one_line_entry(manifest, found)]
-    if not members or (anchor.syntax == "string" and not anchor.section):
+    if not members or (anchor.syntax in ("string", "word") and not anchor.section):
         return {}
     names, name = [member.name for member in members], canonicalize_name(requirement.name)
     earlier = [member for member in members if member.name < name] if names == sorted(names) else members
@@ -78,7 +78,7 @@ def _is_one_line_entry(manifest: Manifest, declaration: Declaration) -> bool:
 
 def _add_line(manifest: Manifest, neighbour: Declaration, text: str, after: bool) -> dict[Span, str]:
     line = manifest.lines_around(neighbour.span)
-    lead = manifest.text[line.start : neighbour.span.start]
+    lead = re.sub(r"(?:-e|--editable)[ =]+$|[\xa0\u200b]", "", manifest.text[line.start : neighbour.span.start])
     if neighbour.syntax == "table":
         lead = lead[: len(lead) - len(lead.lstrip())]
     elif lead.strip(" \t-"):  # In setup.cfg, the first item may share the line of its key.

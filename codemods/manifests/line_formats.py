@@ -5,18 +5,21 @@ import re
 from codemods.manifests.manifest import Manifest, Role, Shipped, Span
 
 # A comment starts at a `#` after a blank, and pip's per-requirement options at a `--`.
-_ENTRY = r"(?P<entry>\w.*?)(?=[ \t]+#|[ \t]+--|[ \t]*\\?\r?$)"
+_BLANK = r"(?:[^\S\r\n]|\u200b|\\\r?\n)"
+_ENTRY = rf"(?P<entry>[\w./](?:\\\r?\n|.)*?)(?={_BLANK}+(?:#|--)|{_BLANK}*(?<!\\)(?<!\\\r)\r?$)"
 _DEVELOPMENT = re.compile(r"(?<![a-z])(dev|develop|development|tests?|testing|docs?|lint|ci|bench)(?![a-z])")
 
 
-def _entries(manifest: Manifest, prefix: str = r"[ \t]*", within: Span | None = None) -> list[Span]:
+def _entries(
+    manifest: Manifest, prefix: str = rf"{_BLANK}*(?:(?:-e|--editable)[ =]+)?", within: Span | None = None
+) -> list[Span]:
     start, end = within or (0, len(manifest.text))
     found = re.finditer(f"(?m)^{prefix}{_ENTRY}", manifest.text[start:end])
     return [Span(start + line.start("entry"), start + line.end("entry")) for line in found]
 
 
 def read_requirements(manifest: Manifest) -> None:
-    name = manifest.path.stem
+    name = manifest.path.stem.lower()
     role: Role = "constraint" if "constraints" in name else "optional" if _DEVELOPMENT.search(name) else "runtime"
     for span in _entries(manifest):
         manifest.note_requirement(manifest[span], span, "", role, "line")
@@ -39,7 +42,7 @@ def read_setup_cfg(manifest: Manifest) -> None:
             manifest.shipped += [Shipped(key, "line", Span(*name.span()), is_module=True) for name in names if name[1]]
         elif key == "metadata/classifiers":
             manifest.classifiers += _entries(manifest, within=value)
-        elif key in ("options/install_requires", "options/tests_require") or section == "options.extras_require":
+        elif re.fullmatch(r"options/(install_requires|tests_require)|options.extras_require/.*|testenv.*/deps", key):
             role: Role = "runtime" if key == "options/install_requires" else "optional"
             for span in _entries(manifest, within=value):
                 manifest.note_requirement(manifest[span], span, key, role, "line")
@@ -54,5 +57,5 @@ def read_conda_environment(manifest: Manifest) -> None:
 
 
 def read_python_version(manifest: Manifest) -> None:
-    if version := re.match(r"\s*(\d+\.\d+(?:\.\d+)?)\s*\Z", manifest.text):
+    if version := re.match(r"\s*(?:python-)?(\d+\.\d+(?:\.\d+)?)\s*\Z", manifest.text):
         manifest.note_python(Span(*version.span(1)))

@@ -63,12 +63,12 @@ def is_lock(path: Path, data: bytes) -> bool:
 @lru_cache(maxsize=16)
 def read_lock(path: Path, data: bytes) -> Lock:
     """A malformed file raises ValueError."""
-    text = data.decode(json.detect_encoding(data), "replace")
+    text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
     refresh = _REFRESH.get(path.name) or f"uv lock --script {path.stem}"
     try:
         if path.name == "Pipfile.lock":
             packages = _from_pipenv(json.loads(text))
-        elif path.suffix == ".txt" or path.name.startswith("requirements"):
+        elif path.suffix == ".txt" or path.name.lower().startswith("requirements"):
             packages = _from_requirements(text)
             command = re.search(r"(?m)^#\s+((?:uv|pip-compile) [^\r\n]*)", text)
             refresh = _REFRESH.get(path.name) or (command[1] if command else "pip-compile --generate-hashes")

@@ -20,8 +20,12 @@ Role = Literal["runtime", "optional", "constraint"]
 Syntax = Literal["line", "string", "table", "word"]
 """A requirement on a line of its own; one in a list of strings; Poetry's `name = "range"`; or a shell word."""
 
-_CLAUSE = r"(?:[<>=!~]=|[<>]|===)\s*[\w.*+!-]+"
-_HEAD = re.compile(rf"\s*[\w.-]+(?P<extras>\s*\[[^\]]*\])?(?:\s*\(?\s*(?P<range>{_CLAUSE}(?:\s*,\s*{_CLAUSE})*))?")
+_GAP = r"(?:\s|\\\r?\n)*"
+_CLAUSE = rf"(?:===|[<>=!~]=|[<>]){_GAP}[\w.*+!-]+"
+_RANGE = rf"{_GAP}\(?{_GAP}(?P<range>{_CLAUSE}(?:{_GAP},{_GAP}{_CLAUSE})*)"
+_HEAD = re.compile(rf"\s*[\w.-]+(?P<extras>{_GAP}\[[^\]]*\])?(?:{_RANGE})?")
+_ADDRESS = re.compile(r"[\w+]+://|\.{0,2}/")
+_NAME_IN_ADDRESS = re.compile(r"[#&]egg=([\w.-]+)|/(\w+)-\d[^/]*\.(?:whl|tar\.gz)|/(python-sdk|fastmcp)(?:\.git|@|/|$)")
 
 
 class Span(NamedTuple):
@@ -51,6 +55,8 @@ class Declaration:
 class PythonRange:
     specifier: SpecifierSet
     span: Span
+    section: str = ""
+    """Equal for the members of one list of versions, such as a CI matrix."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +76,13 @@ class Manifest:
     def __init__(self, path: Path, data: bytes) -> None:
         self.path = path
         self.encoding = _encoding(path, data)
-        self.text = data.decode(self.encoding, "surrogateescape")
+        text = data.decode(self.encoding, "surrogateescape")
+        self._ends_in_cr = "\n" not in text and "\r" in text
+        self.text = text.replace("\r", "\n") if self._ends_in_cr else text
         self.name = ""
         self.declarations: list[Declaration] = []
+        self.unread: list[Span] = []
+        """Entries that start with a distribution's name and are no valid requirement."""
         self.pythons: list[PythonRange] = []
         self.classifiers: list[Span] = []
         self.shipped: list[Shipped] = []
@@ -106,14 +116,20 @@ class Manifest:
         text = self.text
         for span, new in sorted(replacements.items(), reverse=True):
             text = text[: span.start] + new + text[span.end :]
-        return text.encode(self.encoding, "surrogateescape")
+        return (text.replace("\n", "\r") if self._ends_in_cr else text).encode(self.encoding, "surrogateescape")
 
     def note_requirement(self, value: str, span: Span, section: str, role: Role, syntax: Syntax) -> None:
-        """Entries that are not PEP 508, such as pip's options and bare paths, name no distribution and are skipped."""
+        """Entries that name no distribution, such as pip's options and bare paths, are skipped."""
+        value = " ".join(re.sub(r"\\\r?\n", "", value).split())
+        if _ADDRESS.match(value) and (named := _NAME_IN_ADDRESS.search(value)):
+            name = canonicalize_name(named[named.lastindex or 0].replace("python-sdk", "mcp"))
+            self.declarations.append(Declaration(name, SpecifierSet(), section, role, syntax, span, span, source=value))
+            return
         head = _HEAD.match(self.text, span.start, span.end)
         try:
             parsed = Requirement(value)
         except InvalidRequirement:
+            self.unread += [span] if head else []
             return
         if head is None:
             return
@@ -132,9 +148,9 @@ class Manifest:
         )
         self.declarations.append(declaration)
 
-    def note_python(self, span: Span) -> None:
+    def note_python(self, span: Span, section: str = "") -> None:
         try:
-            self.pythons.append(PythonRange(from_poetry(self[span]), span))
+            self.pythons.append(PythonRange(from_poetry(self[span]), span, section))
         except InvalidSpecifier:
             raise ValueError(f"line {self.line_of(span)}: {self[span]!r} is not a range of Python versions") from None
 

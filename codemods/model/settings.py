@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from codemods.editing.editor import Editor, Fix
-from codemods.manifests.formats import Manifest, is_manifest, read_manifest
+from codemods.manifests.formats import Manifest, is_manifest, may_be_included, read_manifest
 from codemods.manifests.manifest import Declaration, Span
 from codemods.manifests.ranges import lowest, overlap
 from codemods.manifests.releases import SDKS, Release
@@ -138,7 +138,7 @@ def _pair(project: Project) -> list[tuple[Path, list[Path], list[Path]]]:
             return below
         return next((by_home[folder] for folder in home.parents if folder in by_home), [])
 
-    paired = [(path, code_for(path)) for path in project.files if is_manifest(path)]
+    paired = [(path, code_for(path)) for path in project.files if is_manifest(path) or may_be_included(path)]
     paired += [(path, [path, *_beside(project, path)]) for path in scripts]
     return [(path, code, own) for path, code in paired if (own := [each for each in code if each in users])]
 

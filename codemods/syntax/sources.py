@@ -66,7 +66,11 @@ class Sources:
         return self._parsed[path]
 
     def paths_mentioning(self, *words: str) -> list[Path]:
-        found = {path for word in words for path in self.once(word, partial(self._holding, word.encode()))}
+        found = {
+            path
+            for word in words
+            for path in self.once(word, partial(self._holding, word.encode(errors="surrogateescape")))
+        }
         return sorted(found)
 
     def _holding(self, needle: bytes) -> list[Path]:

@@ -18,7 +18,7 @@ from packaging.markers import Marker
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from codemods.manifests.dockerfile import is_dockerfile
+from codemods.manifests.commands import holds_commands
 from codemods.manifests.edits import remove_line
 from codemods.manifests.formats import Manifest
 from codemods.manifests.manifest import Declaration, Span
@@ -46,7 +46,7 @@ def check(project: Project) -> Iterator[Hit]:
         for python in old if pins else ():
             line, text = setting.line(python.span), manifest[python.span]
             message = f"Python `{text}` admits versions before {PYTHON}, which `{pins[0].name}` no longer supports"
-            if is_dockerfile(setting.path):
+            if holds_commands(setting.path):
                 yield Hit(line, message, remedy=f"Build on Python {PYTHON} or later.")
             elif _SINGLE.fullmatch(text) or overlap(python.specifier, _NEW_ENOUGH):
                 fix = setting.change(partial(_raise, manifest.pythons.index(python)))
