@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+ENDPOINT = "/mcp"
+
 Scope = MutableMapping[str, Any]
 Event = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]

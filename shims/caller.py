@@ -1,5 +1,6 @@
 """Who sent a request."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -20,3 +21,10 @@ class Caller:
     """Credentials for the environment of its own process."""
     expires: float | None = field(default=None, compare=False)
     """When its token stops being valid, in Unix time."""
+
+    def seconds_left(self) -> float | None:
+        return None if self.expires is None else self.expires - time.time()
+
+
+ONLY_CALLER = Caller("single-client")
+"""The stdio front's client, and every client under `--single-client`."""

@@ -35,7 +35,7 @@ class TextFormatter(JsonFormatter):
 
 
 def log_to_stderr(level: str, style: str) -> None:
-    """Other libraries log warnings only: below that, httpx writes out URLs, which can hold credentials."""
+    """Other libraries log warnings only: below that, HTTP clients write out URLs, which can hold credentials."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter() if style == "json" else TextFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

@@ -98,9 +98,10 @@ class ServeMetrics:
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client import PROCESS_COLLECTOR
-        from prometheus_client.core import GaugeMetricFamily
+        from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
         yield from self._metrics.families()
         for name, value in self._gauges().items():
-            yield GaugeMetricFamily(f"mcp_shim_{name}", f"{name.replace('_', ' ').capitalize()} now.", value)
+            family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+            yield family(f"mcp_shim_{name}", f"{name.replace('_', ' ').capitalize()}.", value)
         yield from PROCESS_COLLECTOR.collect()

@@ -60,7 +60,7 @@ def shim_for(scenario: Scenario) -> Iterator[tuple[int, int]]:
             inner = free_port()
             stack.enter_context(listening([*SERVER, inner], inner, stderr=subprocess.DEVNULL))
             words = ["--url", f"http://127.0.0.1:{inner}/mcp"]
-        port, identity = free_port(), ["--identity-header", "x-user"] if scenario.identified else []
+        port, identity = free_port(), ["--identity-header", "x-user"] if scenario.identified else ["--stateless"]
         command = [*MIGRATE, "shim", "--port", port, "--log-level", "warning", *identity, *words]
         yield port, stack.enter_context(listening(command, port, env=ENVIRONMENT)).pid
 
@@ -106,7 +106,7 @@ def seconds_to_answer(command: list[str], line: bytes) -> float:
 
 def seconds_to_answer_on_http() -> float:
     port = free_port()
-    command = [*MIGRATE, "shim", "--port", str(port), "--log-level", "warning", "--", *SERVER]
+    command = [*MIGRATE, "shim", "--port", str(port), "--stateless", "--log-level", "warning", "--", *SERVER]
     started = time.perf_counter()
     with subprocess.Popen(command, env=ENVIRONMENT) as process:
         try:

@@ -13,6 +13,7 @@ from migrate.failure import Failure
 from migrate.options.deployment import DeploymentFlags, deployment_options, is_loopback, option
 from migrate.options.parameters import parse_header
 from shims import Command, Limits, Settings, TransportError, Url, serve
+from shims.logs import log_to_stderr
 
 
 def _limit_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -49,8 +50,9 @@ class _Positive:
 @option("--host", default="127.0.0.1", metavar="ADDRESS", show_default=True, help="Listen here.")
 @option("--allow-origin", metavar="ORIGIN", multiple=True, help="Admit web pages from here, with CORS.")
 @option("--allow-host", metavar="NAME", multiple=True, help="Admit this Host header, as a reverse proxy sends it.")
-@option("--single-client", is_flag=True, help="All HTTP requests come from one person, and may share state.")
+@option("--single-client", is_flag=True, help="All HTTP requests come from one person, and meet one session.")
 @option("--stateless", is_flag=True, help="The server keeps nothing between calls, so callers may share processes.")
+@option("--handles", is_flag=True, help="Callers open sessions with a tool, and name them in each call.")
 @option(
     "--isolate",
     type=click.Choice(["caller", "call"]),
@@ -59,7 +61,7 @@ class _Positive:
     help="Give each caller, or each call, a session of its own.",
 )
 @option("--root", metavar="DIR|URI", multiple=True, help="A root to report when no client can say. May be repeated.")
-@option("--no-spare", is_flag=True, help="Do not keep a process started for the next session of the HTTP front.")
+@option("--no-spare", is_flag=True, help="With --stateless, do not keep a process started for the next session.")
 @option(
     "--cache-ttl", type=click.FloatRange(0, 1e9), default=0, metavar="SECONDS", help="How long lists may be cached."
 )
@@ -70,6 +72,8 @@ class _Positive:
     show_default=True,
     help="Whether caches may share lists between users.",
 )
+@option("--audit-log", metavar="FILE", help="Append a JSON line for each call here; - is stderr.")
+@option("--audit-arguments", is_flag=True, help="Put each call's arguments in the audit log.")
 @deployment_options
 @_limit_options
 def command(
@@ -84,11 +88,14 @@ def command(
     allow_host: Sequence[str],
     single_client: bool,
     stateless: bool,
+    handles: bool,
     isolate: Literal["caller", "call"],
     root: Sequence[str],
     no_spare: bool,
     cache_ttl: float,
     cache_scope: Literal["private", "public"],
+    audit_log: str | None,
+    audit_arguments: bool,
     deployment_flags: DeploymentFlags,
     **limit_values: Any,
 ) -> None:
@@ -97,33 +104,41 @@ def command(
     \b
     Examples:
       migrate shim -- python server.py
-      migrate shim --port 8000 -- npx -y @modelcontextprotocol/server-everything
-      migrate shim --port 8000 --url http://127.0.0.1:3000/mcp
+      migrate shim --port 8000 --handles -- npx -y @modelcontextprotocol/server-everything
+      migrate shim --port 8000 --single-client --url http://127.0.0.1:3000/mcp
+
+    With --port, say who the callers are: --single-client, an identity flag, --handles, --isolate call or --stateless.
 
     Each flag is also an environment variable: --max-sessions is MCP_SHIM_MAX_SESSIONS.
     """
     limits = Limits(**limit_values)
     endpoint = _endpoint(argv, url, header, env, cwd, limits)
-    deployment = deployment_flags.build(
-        endpoint, host=host, port=port, single_client=single_client, max_message_bytes=limits.max_message_bytes
-    )
-    settings = Settings(
-        limits=limits,
-        single_client=single_client or port is None,
-        stateless=stateless,
-        isolate=isolate,
-        roots=[place if "://" in place else Path(place).resolve().as_uri() for place in root],
-        spare=stateless and not no_spare,
-        cache_ttl=cache_ttl,
-        cache_scope=cache_scope,
-        allow_origins=allow_origin,
-        allow_hosts=_allowed_hosts(host, allow_host, deployment_flags.resource),
-    )
+    log_to_stderr(deployment_flags.log_level, deployment_flags.log_format)
     try:
+        settings = Settings(
+            limits=limits,
+            single_client=single_client or port is None,
+            stateless=stateless,
+            handles=handles,
+            isolate=isolate,
+            roots=[place if "://" in place else Path(place).resolve().as_uri() for place in root],
+            spare=not no_spare,
+            cache_ttl=cache_ttl,
+            cache_scope=cache_scope,
+            allow_origins=allow_origin,
+            allow_hosts=_allowed_hosts(host, allow_host, deployment_flags.resource),
+            audit_log=audit_log,
+            audit_arguments=audit_arguments,
+        )
         if port is None:
-            serve.run(serve.serve_stdio(endpoint, settings, deployment))
+            deployment_flags.check_stdio()
+            serving = serve.serve_stdio(endpoint, settings)
         else:
-            serve.run(serve.serve_http(endpoint, settings, deployment, _listen(host, port)))
+            serving = serve.serve_http(deployment_flags.http_app(endpoint, settings, host, port), _listen(host, port))
+    except ValueError as error:
+        raise Failure(str(error)) from None
+    try:
+        serve.run(serving)
     except TransportError as error:
         raise Failure(str(error)) from None
 

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from migrate.failure import Failure
-from shims.deployment import Deployment
+from shims.app import ShimApp
 from shims.identity import Identity
-from shims.logs import log_to_stderr
+from shims.settings import Settings
 from shims.upstream import Command, Url
 from shims.upstream.endpoints import OWN_VARIABLES
 
@@ -45,6 +45,12 @@ _OPTIONS = [
     option("--scope", metavar="NAME", multiple=True, help="A scope that tokens must hold. May be repeated."),
     option("--identity-header", metavar="NAME", help="A header in which a trusted gateway names the caller."),
     option("--forward-header", metavar="NAME", multiple=True, help="A credential to pass to --url. May be repeated."),
+    option(
+        "--header-env",
+        metavar="HEADER=VARIABLE",
+        multiple=True,
+        help="Start each caller's COMMAND with this header's value in this variable. May be repeated.",
+    ),
     option("--allow-anonymous", is_flag=True, help=f"Listen beyond loopback with no identity or {TOKEN_VARIABLE}."),
     option("--redis", metavar="URL", help="Run as one of several replicas, which find each other here."),
     option("--advertise", metavar="URL", help="Where other replicas reach this one.  [default: the bound address]"),
@@ -69,6 +75,7 @@ class DeploymentFlags:
     scope: Sequence[str]
     identity_header: str | None
     forward_header: Sequence[str]
+    header_env: Sequence[str]
     allow_anonymous: bool
     redis: str | None = field(repr=False)
     advertise: str | None
@@ -76,29 +83,25 @@ class DeploymentFlags:
     log_level: str
     log_format: str
 
-    def build(
-        self, endpoint: Command | Url, *, host: str, port: int | None, single_client: bool, max_message_bytes: int
-    ) -> Deployment:
-        """Also starts the log. `port` is None for the stdio front."""
-        log_to_stderr(self.log_level, self.log_format)
+    def check_stdio(self) -> None:
+        if self._identity(None).guards or self.redis or self.advertise or self.replica_group:
+            raise Failure("identity and replicas are for the HTTP front: add --port")
+
+    def http_app(self, endpoint: Command | Url, settings: Settings, host: str, port: int) -> ShimApp:
+        """Raises `ValueError` for flags that cannot work together."""
         if not self.redis and (self.advertise or self.replica_group):
             raise Failure("--advertise and --replica-group need --redis")
-        try:
-            identity = self._identity(None if port is None else os.environ.get(TOKEN_VARIABLE))
-            if port is None:
-                if identity.guards or self.redis:
-                    raise Failure("identity and replicas are for the HTTP front: add --port")
-                return Deployment(endpoint)
-            if not (identity.guards or self.allow_anonymous or is_loopback(host)):
-                raise Failure(
-                    f"anyone who can reach {host or 'this machine'} could call the server: set {TOKEN_VARIABLE}, "
-                    "--jwt-issuer, --identity-header or --forward-header, or accept that with --allow-anonymous"
-                )
-            return Deployment(endpoint, identity, self._replica(endpoint, host, port, single_client, max_message_bytes))
-        except ValueError as error:
-            raise Failure(str(error)) from None
+        identity = self._identity(os.environ.get(TOKEN_VARIABLE))
+        if not (identity.guards or self.allow_anonymous or is_loopback(host)):
+            raise Failure(
+                f"anyone who can reach {host or 'this machine'} could call the server: set {TOKEN_VARIABLE}, "
+                "--jwt-issuer, --identity-header or --forward-header, or accept that with --allow-anonymous"
+            )
+        return ShimApp(endpoint, settings, identity, self._replica(endpoint, settings, host, port))
 
     def _identity(self, token: str | None) -> Identity:
+        if not all("=" in pair for pair in self.header_env):
+            raise Failure("--header-env should read HEADER=VARIABLE")
         return Identity(
             jwt_issuer=self.jwt_issuer,
             jwks=self.jwks,
@@ -109,11 +112,10 @@ class DeploymentFlags:
             token=token and token.strip(),
             identity_header=self.identity_header,
             forward_headers=self.forward_header,
+            header_env=dict(pair.split("=", 1) for pair in self.header_env),
         )
 
-    def _replica(
-        self, endpoint: Command | Url, host: str, port: int, single_client: bool, max_message_bytes: int
-    ) -> "Replica | None":
+    def _replica(self, endpoint: Command | Url, settings: Settings, host: str, port: int) -> "Replica | None":
         if not self.redis:
             return None
         try:
@@ -124,7 +126,7 @@ class DeploymentFlags:
         server = list(endpoint.argv) if isinstance(endpoint, Command) else endpoint.url
         group = self.replica_group or hashlib.sha256(ascii(server).encode()).hexdigest()[:16]
         address = self.advertise or _bound_address(host, port)
-        return Replica(self.redis, group, address, max_message_bytes, single_client)
+        return Replica(self.redis, group, address, settings)
 
 
 def deployment_options(command: Callable[..., None]) -> Callable[..., None]:

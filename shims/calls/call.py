@@ -7,7 +7,7 @@ call stays open upstream, which is why its effects happen once.
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 from shims.calls.inquiry import Inquiry
@@ -15,11 +15,11 @@ from shims.countdown import Countdown
 from shims.protocol import capabilities, errors, names, results
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import member, notification
-from shims.protocol.request import Request
+from shims.protocol.request import Entry, Request
 from shims.sessions.link import Reply
 from shims.sessions.routing import Question
 from shims.sessions.session import Session
-from shims.upstream import Message, TransportError
+from shims.upstream import Message, SessionLost, TransportError
 
 _GATHER_SECONDS = 0.025
 _MAX_HELD_LOGS = 100
@@ -68,8 +68,11 @@ class Call(Inquiry):
         on_over: Callable[[], None],
     ) -> None:
         """`conclude` gets the server's result the moment it arrives, before any later message is looked at."""
-        super().__init__(session)
+        super().__init__(session, request)
         self.state = State.NEW
+        self.is_deserted = False
+        """It runs on after its question has lapsed, for a retry that may still come."""
+        self._carried_a_guess = False
         self._request = request
         self._params = params
         self._timeout = timeout
@@ -84,14 +87,14 @@ class Call(Inquiry):
 
     @property
     def is_attended(self) -> bool:
-        return self.state is State.ATTENDED
+        return self.state is State.ATTENDED and not self.is_deserted
 
     async def take_turn(self, request: Request) -> InputRequired | Done:
         """Raises `ProtocolError` or `TransportError` if that is how the call ends. Cancelling it cancels the call."""
         retry = self.state is not State.NEW
         if self.state is not State.OVER:
             self._move(State.ATTENDED)
-            self._request = request
+            self._request, self.capabilities, self.resumed = request, request.capabilities, self.session.router.tick()
             self._timeout.start(self._time_out)
             if request.log_level is not None:
                 self.session.log_levels[request.log_level] += 1
@@ -122,14 +125,27 @@ class Call(Inquiry):
         if self._upstream_id is not None:
             self.session.link.cancel(self._upstream_id, reason)
             self.session.router.carriers.pop(self._upstream_id, None)
-            self.session.tainted = True
+            self.session.router.give_up(self)
+        # These may be another call's, which need not suffer for it.
+        unshown = [key for key, question in self.questions.items() if question.is_guess and not question.shown]
+        others = [] if self.session.ended.is_set() else [self.questions.pop(key) for key in unshown]
         self.abandon_questions()
+        if self.entry:
+            self.entry.end("cancelled")
         self._outcome = self._outcome or ProtocolError(errors.INTERNAL_ERROR, f"The call was cancelled: {reason}.")
         self._move(State.OVER)
-        self.session.router.reconsider()
+        self._hand_back(others)
         self._rouse()
 
+    def outlive_questions(self) -> Request | None:
+        """Give up the questions alone, if the call may not be what asked them. Returns a request that takes it on."""
+        if self.state is State.OVER or not (self._outcome or (self._carried_a_guess and self._upstream_id)):
+            return None
+        self.abandon_questions()
+        return replace(self._request, meta={}, log_level=None)
+
     def offer(self, question: Question) -> None:
+        self._carried_a_guess |= question.is_guess
         key = self.add(question)
         if self._early_answers and key in self._early_answers:
             question.shown = True
@@ -161,11 +177,13 @@ class Call(Inquiry):
             while self._held_logs:
                 self.log(self._held_logs.popleft())
             self._take_answers(member(request.params, "inputResponses"))
-        elif session.roots.wanted:
+        elif session.roots.are_wanted and "roots" in request.capabilities:
             self.offer(Question(None, names.LIST_ROOTS, {}))
+        elif session.roots.are_wanted:
+            session.roots.supply(None)
         while not self.questions and not self._outcome:
             if self._upstream_id is None:
-                if session.roots.were_given:
+                if session.roots.are_wanted:
                     await session.roots.settle()
                 if self.state is State.OVER:
                     break
@@ -192,7 +210,8 @@ class Call(Inquiry):
         except TransportError as error:
             self._outcome = error
         else:
-            self._upstream_id = upstream_id
+            self._upstream_id, self.began = upstream_id, self.resumed
+            self.session.calls += 1
             self.session.router.carriers[upstream_id] = self
 
     def _replied(self, reply: Reply) -> None:
@@ -203,26 +222,40 @@ class Call(Inquiry):
         unshown = [self.questions.pop(key) for key, question in list(self.questions.items()) if not question.shown]
         if isinstance(reply, TransportError):
             self._outcome = reply
-            self.session.tainted = True
+            self.session.calls -= isinstance(reply, SessionLost)
+            router.give_up(self)
         elif lacking := self.lacking_for(reply):
             self._outcome = errors.missing_capability(lacking)
         elif "error" not in reply:
             self._outcome = self._conclude(member(reply, "result"))
         elif not self._ask_to_visit(error := member(reply, "error")):
             self._outcome = self._outcome or results.modern_error(error, self._request.method, self._params)
-        for question in unshown:
-            router.ask(question)
-        router.reconsider()
+        if self.entry and self._outcome and not isinstance(reply, SessionLost):
+            self._record(self.entry, self._outcome)
+        self._hand_back(unshown)
         if self.session.link.error and self.state is State.SUSPENDED:
             self.abandon(str(reply))
         self._rouse()
+
+    def _record(self, entry: Entry, outcome: Outcome) -> None:
+        if not isinstance(outcome, Done):
+            entry.end("error")
+        elif outcome.result_type == "complete":
+            entry.end(results.outcome({"result": outcome.result}))
+
+    def _hand_back(self, questions: list[Question]) -> None:
+        router = self.session.router
+        for question in questions:
+            router.ask(question)
+        if router.waiting:
+            router.reconsider()
 
     def _ask_to_visit(self, error: Message) -> bool:
         """Error -32042 ends the upstream call and invites another, once the user has been to some pages."""
         pages = member(error, "data").get("elicitations")
         if error.get("code") != errors.URL_ELICITATION_REQUIRED or type(pages) is not list or not pages:
             return False
-        if lacking := capabilities.lacking(names.ELICIT, {"mode": "url"}, self.session.declared):
+        if lacking := capabilities.lacking(names.ELICIT, {"mode": "url"}, self.capabilities):
             self._outcome = errors.missing_capability(lacking)
             return False
         self._after_url_error = error

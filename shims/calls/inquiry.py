@@ -4,14 +4,19 @@ import msgspec
 
 from shims.protocol import questions, results
 from shims.protocol.errors import malformed
+from shims.protocol.request import Request
 from shims.sessions.routing import Question
 from shims.sessions.session import Session
 from shims.upstream import Message
 
 
 class Inquiry:
-    def __init__(self, session: Session) -> None:
+    began = resumed = 0
+
+    def __init__(self, session: Session, request: Request) -> None:
         self.session = session
+        self.capabilities = request.capabilities
+        self.entry = request.entry
         self.questions: dict[str, Question] = {}
         self.used_keys: set[str] = set()
         self._refusal: tuple[Message, str, bool] | None = None

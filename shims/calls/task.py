@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Callable
 
 from shims.calls.inquiry import Inquiry
-from shims.protocol import errors, tasks
+from shims.protocol import errors, results, tasks
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import member
+from shims.protocol.request import Request
 from shims.sessions.link import Reply
 from shims.sessions.routing import Question
 from shims.sessions.session import Session
@@ -18,11 +19,18 @@ class Task(Inquiry):
     """It holds `tasks/result` open upstream, which is how a Legacy server delivers both questions and the outcome."""
 
     def __init__(
-        self, task_id: str, session: Session, legacy: Message, limits: Limits, changed: Callable[["Task"], None]
+        self,
+        task_id: str,
+        session: Session,
+        request: Request,
+        legacy: Message,
+        limits: Limits,
+        changed: Callable[["Task"], None],
     ) -> None:
-        super().__init__(session)
+        super().__init__(session, request)
         loop, ttl = asyncio.get_running_loop(), legacy.get("ttl")
         self.id = task_id
+        self.owner = request.owner
         self.is_over = False
         seconds = (
             min(ttl / 1000, limits.task_timeout) if isinstance(ttl, int | float) and ttl > 0 else limits.task_timeout
@@ -127,7 +135,7 @@ class Task(Inquiry):
 
     async def _conclude(self, reply: Message) -> None:
         legacy = member(await self.session.ask_briefly("tasks/get", self._handle), "result")
-        ending = tasks.ending(reply, legacy, self.session.server_info)
+        ending = tasks.ending(reply, legacy, self.session.present)
         if lacking := self.lacking_for({"error": ending["error"]} if "error" in ending else reply):
             ending = tasks.failure(errors.missing_capability(lacking))
         self._finish(tasks.described(legacy) | ending)
@@ -137,7 +145,10 @@ class Task(Inquiry):
             return
         self.is_over = True
         self._fields |= {"lastUpdatedAt": tasks.now()} | ending
-        self.session.tainted |= may_still_run or ending["status"] == "cancelled"
+        if may_still_run or ending["status"] == "cancelled":
+            self.session.router.give_up(self)
+        if self.entry:
+            self.entry.end("cancelled" if ending["status"] == "cancelled" else results.outcome(ending))
         self.session.router.tasks.pop(self._handle["taskId"], None)
         self.session.router.carriers.pop(self._result_id, None)
         self.abandon_questions()

@@ -39,22 +39,24 @@ class Tasks:
         self._announce = announce
         self._finished: Shelf[_Finished] = Shelf(limits.max_retained_bytes // 2)
 
-    def check_room(self) -> None:
+    def check_room(self, session: Session) -> None:
         if len(self.live) + self.starting >= self._limits.max_tasks:
             raise errors.at_limit(f"{self._limits.max_tasks} tasks", "--max-tasks")
+        if not self._pool.shared.has_room_to_hold(session):
+            raise errors.at_limit("sessions that tasks and open questions may hold", "--max-sessions")
 
-    def adopt(self, session: Session, result: Message) -> Done:
+    def adopt(self, session: Session, request: Request, result: Message) -> Done:
         """The outcome of a call that asked for a task. A server may still answer it directly."""
         legacy = member(result, "task")
         if type(legacy.get("taskId")) is not str:
             return Done(result)
         session.users += 1
-        task = Task(self._id_prefix + secrets.token_urlsafe(32), session, legacy, self._limits, self._changed)
+        task = Task(self._id_prefix + secrets.token_urlsafe(32), session, request, legacy, self._limits, self._changed)
         self.live[task.id] = task, time.monotonic() + task.seconds_to_live
         return Done({**task.view(), "_meta": member(result, "_meta")}, "task")
 
     def find(self, task_id: object, owner: str | None) -> Task | _Finished | None:
-        if (live := self.live.get(str(task_id))) and live[0].session.owner == owner:
+        if (live := self.live.get(str(task_id))) and live[0].owner == owner:
             return live[0]
         finished = self._finished.get(str(task_id))
         return finished if finished and finished.owner == owner else None
@@ -73,8 +75,7 @@ class Tasks:
             raise errors.malformed("inputResponses must be an object")
         if isinstance(found, _Finished):
             return results.stamped(found.view if request.method == "tasks/get" else {}, found.server_info)
-        if request.caller:
-            found.session.link.credentials = request.caller.headers
+        found.session.refresh_credentials(request)
         if request.method == "tasks/get":
             await found.refresh()
         elif request.method == "tasks/update":
@@ -89,5 +90,5 @@ class Tasks:
             session, view = task.session, task.view()
             # One that ran out of time is kept a little longer, so that its caller learns why.
             expiry = max(self.live.pop(task.id)[1], time.monotonic() + min(task.seconds_to_live, 60))
-            self._finished.put(task.id, _Finished(session.owner, view, session.server_info), len(encode(view)), expiry)
+            self._finished.put(task.id, _Finished(task.owner, view, session.server_info), len(encode(view)), expiry)
             self._pool.release(session)

@@ -4,9 +4,9 @@ import asyncio
 import codecs
 from collections.abc import Awaitable
 
-from shims.asgi import Receive, Scope, Send, respond, respond_json, route_path
-from shims.caller import SCOPE_KEY, Caller
-from shims.core import ONLY_CALLER, Shim
+from shims.asgi import ENDPOINT, Receive, Scope, Send, respond, respond_json, route_path
+from shims.caller import ONLY_CALLER, SCOPE_KEY, Caller
+from shims.core import Shim
 from shims.countdown import Countdown
 from shims.front.legacy_http import SESSION_HEADER, LegacyClients
 from shims.front.reply import WATCH_AFTER_SECONDS, Reply, respond_error
@@ -14,8 +14,6 @@ from shims.protocol import errors, jsonrpc
 from shims.protocol.errors import ProtocolError
 from shims.protocol.request import is_modern
 from shims.upstream import Message
-
-ENDPOINT = "/mcp"
 
 
 class HttpFront:
@@ -28,9 +26,6 @@ class HttpFront:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, method = route_path(scope), scope["method"]
-        if path == "/healthz":
-            draining = self._shim.draining
-            return await respond_json(send, 503 if draining else 200, {"status": "draining" if draining else "ok"})
         if path.rstrip("/") != ENDPOINT:
             return await respond_json(send, 404, {"error": f"The MCP endpoint is {ENDPOINT}"})
         headers, caller = _headers(scope), scope.get(SCOPE_KEY) or self._unnamed
@@ -88,7 +83,7 @@ class HttpFront:
     ) -> None:
         task = asyncio.current_task()
         assert task
-        reply = Reply(receive, send, self._limits.max_buffer_bytes, self._watch_after, task.cancel)
+        reply = Reply(receive, send, self._limits.max_buffer_bytes, self._watch_after, task.cancel, caller)
         try:
             outcome = await self._shim.serve_modern(message, caller, reply.push, headers)
             last = outcome if isinstance(outcome, ProtocolError) else jsonrpc.response(message["id"], outcome)

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 
 from shims.asgi import Receive, Send, respond
 from shims.caller import Caller
-from shims.core import Shim, shutting_down
+from shims.core import Shim
 from shims.countdown import Countdown
 from shims.front.reply import Reply
 from shims.protocol import errors, names
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import id_of, is_request, member
 from shims.sessions.legacy import cancelled_id
-from shims.upstream import Message, RequestId
+from shims.upstream import Message, RequestId, TransportError
 
 SESSION_HEADER = b"mcp-session-id"
 
@@ -37,6 +37,8 @@ class _Stream:
 
 
 class _Client:
+    can_start_over = True
+
     def __init__(self, clients: "LegacyClients", shim: Shim, caller: Caller | None) -> None:
         self.id = shim.id_prefix + secrets.token_urlsafe(32)
         self.session = shim.legacy_session(self, caller)
@@ -60,7 +62,7 @@ class _Client:
     def fail(self, request_id: RequestId, error: ProtocolError) -> None:
         self.settle(request_id, error)
 
-    def session_closed(self) -> None:
+    def session_closed(self, crash: TransportError | None) -> None:
         self._clients.by_id.pop(self.id, None)
         for stream in filter(None, [*self.posts.values(), self.listener]):
             stream.end()
@@ -76,13 +78,14 @@ class _Client:
 
     def _stream_for(self, message: Message, origin: RequestId | None) -> _Stream | None:
         """All the streams are one client's, so any will do. Clients that never open the GET stream still hear."""
-        if origin is not None and origin in self.posts:
-            return self.posts[origin]
+        posts = {request_id: post for request_id, post in self.posts.items() if not post.reply.has_expired}
+        if origin is not None and origin in posts:
+            return posts[origin]
         if message["method"] in names.LIST_CHANGES or message["method"] == names.RESOURCE_UPDATED:
-            return self.listener or next(iter(self.posts.values()), None)
+            return self.listener or next(iter(posts.values()), None)
         token = member(message, "params").get("progressToken")
-        tagged = (post for post in self.posts.values() if token is not None and token in post.progress_tokens)
-        return next(tagged, None) or next(reversed(self.posts.values()), self.listener)
+        tagged = (post for post in posts.values() if token is not None and token in post.progress_tokens)
+        return next(tagged, None) or next(reversed(posts.values()), self.listener)
 
 
 class LegacyClients:
@@ -93,13 +96,13 @@ class LegacyClients:
 
     async def initialize(self, message: Message, caller: Caller | None, receive: Receive, send: Send) -> None:
         if self._shim.draining:
-            raise shutting_down()
+            raise errors.shutting_down()
         client = _Client(self, self._shim, caller)
         await self._shim.seats.take(client.session)
         self.by_id[client.id] = client
         outcome = None
         try:
-            outcome = await self._exchange(client, [message], caller, receive, send)
+            outcome = await self._exchange(client, [message], {}, caller, receive, send)
         finally:
             if not isinstance(outcome, dict) or "error" in outcome:
                 client.session.close()
@@ -115,24 +118,25 @@ class LegacyClients:
         client = self._find(headers, caller)
         if request_ids := [message["id"] for message in messages if is_request(message)]:
             if self._shim.draining:
-                raise shutting_down()
+                raise errors.shutting_down()
             if len(set(request_ids)) < len(request_ids) or not client.posts.keys().isdisjoint(request_ids):
                 raise ProtocolError(errors.INVALID_REQUEST, "Invalid request: this id belongs to a request in progress")
-            await self._exchange(client, messages, caller, receive, send)
+            await self._exchange(client, messages, headers, caller, receive, send)
         else:
-            self._pass_on(client, messages, caller)
+            self._pass_on(client, messages, headers, caller)
             await respond(send, 202, b"")
 
     async def listen(self, headers: Mapping[bytes, bytes], caller: Caller | None, receive: Receive, send: Send) -> None:
         client = self._find(headers, caller)
         if client.listener:
             client.listener.end()
-        stream = client.listener = self._open(client, [], receive, send)
+        stream = client.listener = self._open(client, [], caller, receive, send)
         stream.reply.open()
         while client.undelivered:
             stream.reply.push(client.undelivered.popleft())
         try:
-            await stream.reply.finish(None, await stream.last)
+            await asyncio.wait([stream.last], timeout=caller.seconds_left() if caller else None)
+            await stream.reply.finish(None, None)
         finally:
             stream.reply.close()
             if client.listener is stream:
@@ -145,31 +149,44 @@ class LegacyClients:
     def _find(self, headers: Mapping[bytes, bytes], caller: Caller | None) -> _Client:
         client = self.by_id.get(headers[SESSION_HEADER].decode("latin-1"))
         if not client or client.session.owner != (caller.key if caller else None):
-            raise ProtocolError(errors.INVALID_REQUEST, "Session not found; start another with initialize", status=404)
+            raise errors.session_not_found()
+        if caller and client.session.caller and caller.env != client.session.caller.env:
+            client.session.close("its caller's credential changed")
+            raise errors.session_not_found()
         version = headers.get(b"mcp-protocol-version", b"").decode("latin-1")
-        if version and version not in (*names.LEGACY_VERSIONS, client.session.version):
+        if version and version not in (*names.LEGACY_VERSIONS, client.session.hello.get("protocolVersion")):
             raise ProtocolError(errors.INVALID_REQUEST, "This MCP-Protocol-Version is not one that has sessions")
         return client
 
-    def _open(self, client: _Client, requests: list[Message], receive: Receive, send: Send) -> _Stream:
+    def _open(
+        self, client: _Client, requests: list[Message], caller: Caller | None, receive: Receive, send: Send
+    ) -> _Stream:
         tokens = [member(request, "params", "_meta").get("progressToken") for request in requests]
         stream = _Stream({request["id"] for request in requests}, tokens)
         stream.last = asyncio.get_running_loop().create_future()
         # In a Legacy revision, hanging up does not cancel a request.
-        stream.reply = Reply(receive, send, self._shim.settings.limits.max_buffer_bytes, self._watch_after, stream.end)
+        stream.reply = Reply(
+            receive, send, self._shim.settings.limits.max_buffer_bytes, self._watch_after, stream.end, caller
+        )
         stream.reply.headers = [(SESSION_HEADER, client.id.encode())]
         return stream
 
     async def _exchange(
-        self, client: _Client, messages: list[Message], caller: Caller | None, receive: Receive, send: Send
+        self,
+        client: _Client,
+        messages: list[Message],
+        headers: Mapping[bytes, bytes],
+        caller: Caller | None,
+        receive: Receive,
+        send: Send,
     ) -> Message | ProtocolError | None:
         requests = list(filter(is_request, messages))
-        stream = self._open(client, requests, receive, send)
+        stream = self._open(client, requests, caller, receive, send)
         client.posts |= dict.fromkeys(stream.waiting, stream)
         while client.undelivered:
             stream.reply.push(client.undelivered.popleft())
         try:
-            self._pass_on(client, messages, caller)
+            self._pass_on(client, messages, headers, caller)
             outcome = await stream.last
             await stream.reply.finish(requests[-1]["id"], outcome)
             return outcome
@@ -178,8 +195,10 @@ class LegacyClients:
             for request_id in stream.waiting:
                 client.posts.pop(request_id, None)
 
-    def _pass_on(self, client: _Client, messages: list[Message], caller: Caller | None) -> None:
+    def _pass_on(
+        self, client: _Client, messages: list[Message], headers: Mapping[bytes, bytes], caller: Caller | None
+    ) -> None:
         for message in messages:
-            client.session.send(message, caller.headers if caller else None)
+            client.session.send(message, caller, headers)
             if message.get("method") == names.CANCELLED:
                 client.settle(cancelled_id(message), None)

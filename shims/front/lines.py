@@ -10,13 +10,24 @@ import queue
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import BinaryIO
 
 from shims.settings import Limits
 
+ENDS_BYTES = 256
+
+
+@dataclass(frozen=True)
+class Oversized:
+    """What is kept of a line that is over the limit. An id stands near one of its ends."""
+
+    head: bytes
+    tail: bytes
+
 
 class Lines:
-    def __init__(self, limits: Limits, on_line: Callable[[bytes | None], None]) -> None:
-        """`on_line` gets None for a line that is over the limit."""
+    def __init__(self, limits: Limits, on_line: Callable[[bytes | Oversized], None]) -> None:
         self.input_ended = asyncio.Event()
         self._limits = limits
         self._on_line = on_line
@@ -46,12 +57,11 @@ class Lines:
         # Not sys.stdin, whose lock this thread would still hold when the interpreter exits.
         with suppress(OSError, RuntimeError), open(0, "rb", closefd=False) as stdin:
             while line := stdin.readline(limit + 2):
-                fits = len(line.rstrip(b"\r\n")) <= limit
-                while not fits and line and not line.endswith(b"\n"):
-                    line = stdin.readline(65536)
+                fits = len(line) - line.endswith(b"\n") - line.endswith(b"\r\n") <= limit
+                found = line if fits else _skip_rest(line, stdin)
                 with self._room:
                     self._room.wait_for(lambda: not self.is_backed_up)
-                self._loop.call_soon_threadsafe(self._on_line, line if fits else None)
+                self._loop.call_soon_threadsafe(self._on_line, found)
         self._signal(self.input_ended)
 
     def _write(self) -> None:
@@ -70,3 +80,10 @@ class Lines:
     def _signal(self, event: asyncio.Event) -> None:
         with suppress(RuntimeError):
             self._loop.call_soon_threadsafe(event.set)
+
+
+def _skip_rest(start: bytes, stdin: BinaryIO) -> Oversized:
+    tail = start[-ENDS_BYTES:]
+    while not tail.endswith(b"\n") and (more := stdin.readline(65536)):
+        tail = (tail + more)[-ENDS_BYTES:]
+    return Oversized(start[:ENDS_BYTES], tail)

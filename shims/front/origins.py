@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 from functools import lru_cache, partial
 
 from shims.asgi import App, Event, Receive, Scope, Send, respond, route_path
+from shims.front import probes
 from shims.front.reply import respond_error
 from shims.protocol.errors import INVALID_REQUEST, ProtocolError
 from shims.settings import Settings
@@ -53,7 +54,7 @@ def _without_port(host: bytes) -> bytes:
 
 def _is_monitoring(path: str, host: bytes) -> bool:
     """Scrapers come by address, whatever name clients use. Rebinding takes a name."""
-    return path == "/healthz" or (path == "/metrics" and bool(_ADDRESS.fullmatch(host)))
+    return path in probes.PATHS or (path == "/metrics" and bool(_ADDRESS.fullmatch(host)))
 
 
 async def _send_to_page(send: Send, origin: bytes, event: Event) -> None:

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable
 
 from shims.asgi import Headers, Receive, Send, respond_json
+from shims.caller import Caller
 from shims.countdown import Countdown
 from shims.protocol.errors import ProtocolError
 from shims.upstream import Message, RequestId
@@ -24,7 +26,8 @@ _STREAM_HEADERS = [
 
 
 async def respond_error(send: Send, error: ProtocolError, request_id: RequestId | None = None) -> None:
-    headers = [(b"retry-after", b"1")] if error.status == 503 else []
+    retry_after = "1" if error.status == 503 else error.retry_after
+    headers = [(b"retry-after", retry_after.encode("latin-1", "replace"))] if retry_after else []
     if error.challenge:
         headers.append((b"www-authenticate", error.challenge.encode("latin-1", "replace")))
     await respond_json(send, error.status, error.response(request_id), headers)
@@ -37,7 +40,13 @@ class Reply:
     """
 
     def __init__(
-        self, receive: Receive, send: Send, max_buffer_bytes: int, watch_after: Countdown, hung_up: Callable[[], object]
+        self,
+        receive: Receive,
+        send: Send,
+        max_buffer_bytes: int,
+        watch_after: Countdown,
+        hung_up: Callable[[], object],
+        caller: Caller | None,
     ) -> None:
         self.headers: Headers = ()
         self.is_gone = False
@@ -45,6 +54,7 @@ class Reply:
         self._send = send
         self._max_buffer_bytes = max_buffer_bytes
         self._hung_up = hung_up
+        self._expires = caller.expires if caller else None
         self._events: deque[bytes] = deque()
         self._buffered = 0
         self._ended = False
@@ -53,7 +63,14 @@ class Reply:
         self._watch_after = watch_after
         watch_after.start(self._start_watching)
 
+    @property
+    def has_expired(self) -> bool:
+        """Its token has. A call that was admitted still gets its result, and nothing else."""
+        return self._expires is not None and time.time() >= self._expires
+
     def push(self, message: Message) -> None:
+        if "method" in message and self.has_expired:
+            return
         if self._buffered > self._max_buffer_bytes and not self.is_gone:
             logger.warning("a client is not reading, so its stream is closed (--max-buffer-bytes)")
             self._give_up()

@@ -30,6 +30,14 @@ def legacy_client(declared: Message) -> Message:
     return mirrored
 
 
+def beyond(declared: Message, initialized: Message) -> str:
+    """The names of the capabilities in which a request declares more than `initialize` did."""
+    mirrored = legacy_client(declared).items()
+    return ", ".join(
+        name for name, more in mirrored if name not in initialized or more.keys() - initialized[name].keys()
+    )
+
+
 def modern_server(offered: Message, declared: Message) -> Message:
     """What `server/discover` offers to a caller that declares `declared`."""
     capabilities = {key: value for key, value in offered.items() if key not in ("tasks", "extensions")}

@@ -27,7 +27,14 @@ _STATUSES = {
 
 class ProtocolError(Exception):
     def __init__(
-        self, code: int, message: str, data: Any = None, *, status: int | None = None, challenge: str | None = None
+        self,
+        code: int,
+        message: str,
+        data: Any = None,
+        *,
+        status: int | None = None,
+        challenge: str | None = None,
+        retry_after: str | None = None,
     ) -> None:
         super().__init__(message)
         self.code = code
@@ -35,6 +42,7 @@ class ProtocolError(Exception):
         self.status = status or _STATUSES.get(code, 200)
         self.challenge = challenge
         """An upstream's `WWW-Authenticate`."""
+        self.retry_after = retry_after
 
     def body(self) -> Message:
         return {"code": self.code, "message": str(self), **({} if self.data is None else {"data": self.data})}
@@ -55,6 +63,19 @@ def missing_capability(required: Message) -> ProtocolError:
     names = ", ".join(required.get("extensions", required))
     cause = f"This request needs a client capability that it does not declare: {names}"
     return ProtocolError(MISSING_CAPABILITY, cause, {"requiredCapabilities": required})
+
+
+def unknown_caller() -> ProtocolError:
+    cause = "A call needs the credential that says whose session it runs in. Nothing was run."
+    return ProtocolError(INVALID_REQUEST, cause, status=401, challenge='Bearer realm="mcp"')
+
+
+def session_not_found() -> ProtocolError:
+    return ProtocolError(INVALID_REQUEST, "Session not found; start another with initialize", status=404)
+
+
+def shutting_down() -> ProtocolError:
+    return ProtocolError(INTERNAL_ERROR, "The shim is shutting down. Nothing was run.", status=503)
 
 
 def at_limit(what: str, flag: str) -> ProtocolError:

@@ -12,7 +12,6 @@ from shims.protocol.jsonrpc import member
 from shims.protocol.request import Request
 from shims.protocol.tools import Tool
 
-_SUBJECTS = names.CALLS | dict.fromkeys(names.TASK_METHODS, "taskId")
 _VISIBLE = re.compile(rb"[\t -~]*")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -23,7 +22,7 @@ def check_version_header(request: Request, headers: Mapping[bytes, bytes]) -> No
 
 def check_standard_headers(request: Request, headers: Mapping[bytes, bytes]) -> None:
     _compare(headers, b"mcp-method", request.method, may_be_encoded=False)
-    if subject := _SUBJECTS.get(request.method):
+    if subject := names.SUBJECTS.get(request.method):
         _compare(headers, b"mcp-name", request.params.get(subject))
 
 

@@ -6,16 +6,20 @@ import msgspec
 
 from shims.protocol.errors import INVALID_REQUEST, PARSE_ERROR, ProtocolError
 from shims.upstream import Message, RequestId
+from shims.upstream.messages import too_heavy
 
 _decode = msgspec.json.Decoder().decode
 
 
 def read_frame(data: bytes, max_nesting: int) -> list[Any]:
     """The values in a line or a body: one, or several for a 2025-03-26 batch. Each still needs `checked`."""
+    if too_heavy(data):
+        cause = "The message holds too many small values for its size: parsed, it would take over ten times the memory"
+        raise ProtocolError(INVALID_REQUEST, cause, status=413)
     try:
         value = _decode(data)
         may_be_deep = len(data) > 2 * max_nesting and data.count(b"{") + data.count(b"[") > max_nesting
-        too_deep = may_be_deep and _deeper_than(value, max_nesting)
+        too_deep = may_be_deep and deeper_than(value, max_nesting)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ProtocolError(PARSE_ERROR, f"Parse error: {error}") from None
     except RecursionError:
@@ -72,7 +76,7 @@ def response(request_id: RequestId | None, result: Message) -> Message:
     return {"jsonrpc": "2.0", "id": request_id, "result": result}
 
 
-def _deeper_than(value: Any, limit: int) -> bool:
+def deeper_than(value: Any, limit: int) -> bool:
     level = [value]
     for _ in range(limit):
         members = (item for parent in level for item in (parent.values() if type(parent) is dict else parent))

@@ -25,6 +25,8 @@ LIST_ROOTS = "roots/list"
 CALLS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 """The methods that may answer `input_required`, each with the parameter that names its subject."""
 TASK_METHODS = ("tasks/get", "tasks/update", "tasks/cancel")
+SUBJECTS = CALLS | dict.fromkeys(TASK_METHODS, "taskId")
+"""The parameter that `Mcp-Name` mirrors."""
 REMOVED_METHODS = (
     "initialize",
     "ping",

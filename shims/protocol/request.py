@@ -3,18 +3,26 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import msgspec
 
 from shims.caller import Caller
-from shims.protocol import names
+from shims.protocol import names, results
 from shims.protocol.errors import UNSUPPORTED_VERSION, ProtocolError, malformed
 from shims.protocol.jsonrpc import member
 from shims.upstream import Message, RequestId
 
 _ENVELOPE = (names.PROTOCOL_VERSION, names.CLIENT_INFO, names.CLIENT_CAPABILITIES, names.LOG_LEVEL)
 _NOT_FOR_UPSTREAM = {*_ENVELOPE, names.SUBSCRIPTION_ID, names.RELATED_TASK, "progressToken"}
+_READ_ONLY = results.LISTS | {"completion/complete", "subscriptions/listen"}
 _NOT_ARGUMENTS = ("_meta", "requestState", "inputResponses", "task")
+
+
+class Entry(Protocol):
+    """A call's line in the audit log."""
+
+    def end(self, outcome: str) -> None: ...
 
 
 @dataclass(slots=True)
@@ -31,6 +39,23 @@ class Request:
     """Sends a notification on this request's own stream."""
     headers: Mapping[bytes, bytes] | None
     """None on stdio."""
+    handle: str | None = None
+    """The session that it names, under `--handles`."""
+    opens_handle: bool = False
+    entry: Entry | None = None
+
+    @classmethod
+    def blank(cls) -> "Request":
+        """What a client that declares nothing would send first."""
+        return cls(0, "server/discover", {}, {}, {}, None, None, lambda _: None, None)
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self.caller.env if self.caller else {}
+
+    @property
+    def may_remember(self) -> bool:
+        return self.method not in _READ_ONLY
 
     @property
     def owner(self) -> str | None:
@@ -53,7 +78,8 @@ class Request:
     def digest(self) -> bytes:
         """What a `requestState` is bound to."""
         arguments = {key: value for key, value in self.arguments().items() if value not in ({}, None)}
-        return hashlib.sha256(msgspec.json.encode([self.owner, self.method, arguments], order="sorted")).digest()
+        facts = [self.owner, self.handle, self.method, arguments]
+        return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).digest()
 
 
 def is_modern(message: Message) -> bool:

@@ -32,5 +32,10 @@ def modern_error(error: Message, method: str, params: Message) -> ProtocolError:
     return ProtocolError(code, text, data, status=404 if code == errors.METHOD_NOT_FOUND else 200)
 
 
+def outcome(response: Message) -> str:
+    """In the words of the audit log."""
+    return "error" if "error" in response else "tool_error" if has_failed(response) else "ok"
+
+
 def has_failed(response: Message) -> bool:
     return "error" in response or member(response, "result").get("isError") is True

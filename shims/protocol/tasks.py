@@ -1,5 +1,6 @@
 """Legacy tasks, in the shapes of the Tasks extension."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 
 from shims.protocol import errors, names, results
@@ -27,11 +28,11 @@ def is_tool_result(response: Message) -> bool:
     return bool(member(response, "result").keys() - {"_meta"})
 
 
-def ending(response: Message, legacy: Message, server_info: Message) -> Message:
+def ending(response: Message, legacy: Message, present: Callable[[Message], Message]) -> Message:
     """How a task ended, from the response to `tasks/result` and, if that has no result, the task as last seen."""
     if is_tool_result(response):
         # A Legacy task whose tool reported an error has failed. In the extension it has completed.
-        return {"status": "completed", "result": results.stamped(response["result"], server_info)}
+        return {"status": "completed", "result": present(response["result"])}
     if legacy.get("status") == "cancelled":
         return {"status": "cancelled"}
     if "error" in response:

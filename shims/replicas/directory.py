@@ -51,6 +51,13 @@ redis.call('SET', KEYS[2], owner, 'EX', ARGV[3])
 return owner
 """
 
+# KEYS[1] names the replica that served the caller's latest call. ARGV: this one, the lease's length.
+_SWAP = """
+local previous = redis.call('GET', KEYS[1])
+redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[2])
+return previous or ''
+"""
+
 
 def minted_by(identifier: object) -> str | None:
     """The replica that made a handle, a task id or a session id. Its name comes first, so no lookup is needed."""
@@ -87,6 +94,8 @@ class Directory:
             raise ValueError("--redis must be a URL such as redis://host:6379/0, rediss://... or unix://...") from None
         self._owners: dict[str, tuple[str, float]] = {}
         """Each caller's owner, and when to ask again."""
+        self._memories: dict[str, tuple[str, float]] = {}
+        """Where each caller's latest call went, and when to ask again."""
         self._asking = asyncio.Lock()
 
     @asynccontextmanager
@@ -127,11 +136,24 @@ class Directory:
                 # Proposing the remembered owner restores the leases after Redis has lost them.
                 keys = (self._replicas_key, f"{self._namespace}:caller:{caller_key}")
                 owner = await self._script(_CLAIM, keys, owner, unreachable, CALLER_LEASE_SECONDS) or owner
-            self._owners.pop(caller_key, None)
-            if len(self._owners) >= _MAX_REMEMBERED_CALLERS:
-                del self._owners[next(iter(self._owners))]
-            self._owners[caller_key] = owner, time.monotonic() + _RECHECK_SECONDS
+            _remember(self._owners, caller_key, owner)
         return owner
+
+    def note_relayed_call(self, caller_key: str, replica: str) -> None:
+        _remember(self._memories, caller_key, replica)
+
+    async def memory_was_elsewhere(self, caller_key: str) -> bool:
+        """This replica is about to serve a call. True, once, if another served that caller's previous one."""
+        previous, recheck = self._memories.get(caller_key, ("", 0))
+        if previous == self.name and time.monotonic() < recheck:
+            return False
+        async with self._asking:
+            previous = self._memories.get(caller_key, ("", 0))[0]
+            if self.connected:
+                key = f"{self._namespace}:memory:{caller_key}"
+                previous = await self._script(_SWAP, (key,), self.name, CALLER_LEASE_SECONDS) or previous
+            _remember(self._memories, caller_key, self.name)
+        return previous not in ("", self.name)
 
     def _remembered(self, caller_key: str, unreachable: str) -> tuple[str, float]:
         owner, recheck = self._owners.get(caller_key) or (self._first_choice(caller_key), 0)
@@ -182,3 +204,10 @@ class Directory:
             logger.info("Redis is available again")
         self.connected = True
         return reply
+
+
+def _remember(table: dict[str, tuple[str, float]], caller_key: str, replica: str) -> None:
+    table.pop(caller_key, None)
+    if len(table) >= _MAX_REMEMBERED_CALLERS:
+        del table[next(iter(table))]
+    table[caller_key] = replica, time.monotonic() + _RECHECK_SECONDS

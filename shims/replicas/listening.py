@@ -1,4 +1,4 @@
-"""Subscriptions of anonymous callers, whose calls run on every replica and so change things on every replica."""
+"""Subscriptions of callers that no replica owns, whose calls run on any replica and so change things on any."""
 
 import asyncio
 import logging
@@ -29,8 +29,8 @@ class ListenEverywhere:
         self._request = request
         self._send = send
         self._followers: dict[str, asyncio.Task[None]] = {}
-        self._task_ids: list[Any] = []
-        """The tasks that other replicas agreed to report on."""
+        self._agreed: dict[str, list[Any]] = {"taskIds": [], "resourceSubscriptions": []}
+        """What other replicas agreed to report on. A task, or a handle's resource, is known to one alone."""
         self._accepted = False
         self._acknowledged = asyncio.Event()
 
@@ -53,9 +53,11 @@ class ListenEverywhere:
             await self._directory.refresh()
             if answers := self._follow_all():
                 await asyncio.wait(answers, timeout=_ACKNOWLEDGE_SECONDS)
-            if self._task_ids and messages[0].get("method") == ACKNOWLEDGED:
+            if messages[0].get("method") == ACKNOWLEDGED:
                 honoured = messages[0]["params"]["notifications"]
-                honoured["taskIds"] = list(dict.fromkeys([*honoured.get("taskIds", ()), *self._task_ids]))
+                for key, items in self._agreed.items():
+                    if items:
+                        honoured[key] = list(dict.fromkeys([*honoured.get(key, ()), *items]))
             await self._send({**event, "body": b"".join(map(as_event, messages))})
             return self._acknowledged.set()
         return await self._send(event)
@@ -99,7 +101,8 @@ class ListenEverywhere:
         """A replica's final response is left out, because its end is not the subscription's."""
         if message.get("method") == ACKNOWLEDGED:
             if not self._acknowledged.is_set():
-                self._task_ids += message["params"]["notifications"].get("taskIds", ())
+                for key, items in self._agreed.items():
+                    items += message["params"]["notifications"].get(key, ())
             answered.set_result(None)
         elif "method" in message:
             await self._acknowledged.wait()

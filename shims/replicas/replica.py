@@ -1,31 +1,32 @@
 """This shim, as one of a group."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from urllib.parse import urlsplit
 
 from shims.asgi import App
+from shims.caller import Caller
 from shims.replicas.directory import Directory
 from shims.replicas.peers import Peers
 from shims.replicas.relay import Traffic
 from shims.replicas.routing import Route
+from shims.settings import Settings
 
 
 class Replica:
     """Raises `ValueError` for a URL that cannot work. Nothing connects before `running`."""
 
-    def __init__(self, redis_url: str, group: str, address: str, max_message_bytes: int, single_client: bool) -> None:
+    def __init__(self, redis_url: str, group: str, address: str, settings: Settings) -> None:
         if not _is_origin(address):
             raise ValueError("--advertise must be a scheme, host and port, such as http://10.0.0.5:8000")
         self._directory = Directory(redis_url, group, address)
         self._peers = Peers(self._directory, address)
-        self._max_message_bytes = max_message_bytes
-        self._single_client = single_client
+        self._settings = settings
         self.traffic = Traffic()
         self.id_prefix = self._directory.id_prefix
 
-    def route(self, app: App) -> App:
-        return Route(app, self._directory, self._peers, self.traffic, self._max_message_bytes, self._single_client)
+    def route(self, app: App, lose_memory: Callable[[Caller, str], None]) -> App:
+        return Route(app, self._directory, self._peers, self.traffic, self._settings, lose_memory)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

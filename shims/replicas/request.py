@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from shims.asgi import Event, Receive, Scope
+from shims.protocol import handles
 from shims.upstream import Message
 
 
@@ -20,7 +21,26 @@ class Envelope(msgspec.Struct):
     params: Params | None = None
 
 
+class _Arguments(msgspec.Struct):
+    session: Any = None
+
+
+class _Naming(msgspec.Struct):
+    """The places where a handle can stand. The other arguments, which may be large, are skipped."""
+
+    arguments: _Arguments | None = None
+    uri: Any = None
+    ref: Any = None
+    context: Any = None
+    meta: Any = msgspec.field(default=None, name="_meta")
+
+
+class _Named(msgspec.Struct):
+    params: _Naming
+
+
 _decode = msgspec.json.Decoder(Envelope).decode
+_decode_named = msgspec.json.Decoder(_Named).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +80,14 @@ async def peek(scope: Scope, receive: Receive, limit: int) -> tuple[Request | No
             events[:] = [{"type": "http.request", "body": body}]
             return Request(scope, body, _envelope(body)), replay
     return None, replay
+
+
+def handle_in(request: Request) -> str | None:
+    try:
+        params = msgspec.to_builtins(_decode_named(request.body).params)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return handles.take_apart(request.message.method, params)[0]
 
 
 def _envelope(body: bytes) -> Envelope:

@@ -60,7 +60,7 @@ class Catalog:
             except TimeoutError:
                 return
             self.learn(page)
-            if page.get("nextCursor") in (None, "", params.get("cursor")):
+            if page.get("nextCursor") in (None, params.get("cursor")):
                 return
             params = {"cursor": page["nextCursor"]}
 

@@ -1,23 +1,26 @@
-"""A Legacy client's own session, passed through unchanged.
+"""A Legacy client's own session, passed through unchanged. It ends with its process, as it would without the shim.
 
-If the server goes, the requests in flight fail, and the next one gets a new server, brought to the same point by
-replaying the handshake, the log level and the subscriptions.
+An HTTP server may forget a session. Where nothing was in it, or the client has no way to start another, the next
+request gets a new one, brought to the same point by replaying the handshake, the log level and the subscriptions.
 """
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from shims.protocol import errors, names, questions
+from shims.audit import AuditLog, Entry
+from shims.caller import Caller
+from shims.protocol import errors, names, questions, results
 from shims.protocol.errors import ProtocolError
 from shims.protocol.jsonrpc import id_of, is_request, member, notification
 from shims.sessions.launcher import Launcher
+from shims.sessions.losses import Loss, Losses, not_run
 from shims.sessions.seats import Seats
-from shims.settings import Limits
-from shims.upstream import Message, RequestId, SessionLost, Transport, TransportError
+from shims.settings import Settings
+from shims.upstream import Message, RequestId, SessionLost, Transport, TransportError, Url
 
 _REPLAY_ID = "mcp-modernize/replay/"
 
@@ -30,11 +33,14 @@ def cancelled_id(message: Message) -> RequestId:
 
 
 class Client(Protocol):
+    can_start_over: bool
+    """It can be told to send `initialize` again, as an HTTP client can with a 404."""
+
     def deliver(self, message: Message, origin: RequestId | None) -> None: ...
 
     def fail(self, request_id: RequestId, error: ProtocolError) -> None: ...
 
-    def session_closed(self) -> None: ...
+    def session_closed(self, crash: TransportError | None) -> None: ...
 
     @property
     def is_listening(self) -> bool: ...
@@ -44,8 +50,10 @@ class Client(Protocol):
 class Services:
     launcher: Launcher
     seats: Seats
-    limits: Limits
+    losses: Losses
+    settings: Settings
     observe: Observe
+    audit: AuditLog | None
     failure: Callable[[TransportError], ProtocolError]
 
 
@@ -55,19 +63,23 @@ class _Pending:
     started: float
     resent: bool = False
     deadline: asyncio.TimerHandle | None = None
+    entry: Entry | None = None
 
 
 class LegacySession:
     is_surplus = False
+    may_be_deserted = True
 
-    def __init__(self, services: Services, client: Client, owner: str | None) -> None:
-        self.owner = owner
-        self.version: object = None
+    def __init__(self, services: Services, client: Client, caller: Caller | None) -> None:
+        self.caller = caller
+        self.owner = caller.key if caller else None
+        self.hello: Message = {}
         self.pending: dict[RequestId, _Pending] = {}
         self.questions: dict[RequestId, tuple[str, asyncio.TimerHandle]] = {}
-        self.before_connecting: Callable[[], Awaitable[None]] | None = None
         self._services = services
+        self._limits = services.settings.limits
         self._client = client
+        self._lineage = None if services.settings.stateless else self.owner
         self._credentials: Mapping[str, str] = {}
         self._transport: Transport | None = None
         self._connecting: asyncio.Task[None] | None = None
@@ -75,43 +87,49 @@ class LegacySession:
         self._replay: dict[tuple[str, str], Message] = {}
         self._replayed: asyncio.Future[TransportError | None] | None = None
         self._live_tasks: dict[str, float] = {}
+        self._calls = 0
+        self._untold: Loss | None = None
         self._last_used = time.monotonic()
         self._closed = False
 
     @property
+    def is_held(self) -> bool:
+        return self.idle_since is None
+
+    @property
     def idle_since(self) -> float | None:
         """A request that the server never answers, and whose client has gone, must not hold a seat for good."""
-        timeout = self._services.limits.call_timeout
+        timeout = self._limits.call_timeout
         expiries = [*self._live_tasks.values(), *(pending.started + timeout for pending in self.pending.values())]
         return None if self._client.is_listening or max(expiries, default=0) > time.monotonic() else self._last_used
 
-    def send(self, message: Message, credentials: Mapping[str, str] | None = None) -> None:
-        self._last_used, self._credentials = time.monotonic(), credentials or {}
-        limit = self._services.limits.max_requests
+    def send(self, message: Message, caller: Caller | None, headers: Mapping[bytes, bytes] | None = None) -> None:
+        self._last_used, self._credentials = time.monotonic(), caller.headers if caller else {}
+        limit = self._limits.max_requests
         if is_request(message):
-            if len(self.pending) >= limit:
-                return self._client.fail(message["id"], errors.at_limit(f"{limit} requests", "--max-requests"))
-            pending = self.pending[message["id"]] = _Pending(message, self._last_used)
-            if message["method"] == "initialize":
-                wait = self._services.limits.start_timeout
-                pending.deadline = asyncio.get_running_loop().call_later(wait, self._started_too_slowly, pending)
+            if not self._admit(message, caller, headers):
+                return
         elif "method" not in message:
             if not (question := self.questions.pop(message["id"], None)):
-                return None
+                return
             question[1].cancel()
-        elif message["method"] == names.CANCELLED:
-            self.pending.pop(cancelled_id(message), None)
+        elif message["method"] == names.CANCELLED and (pending := self.pending.pop(cancelled_id(message), None)):
+            self._finished(pending, "cancelled")
         if self._transport and not self._connecting:
-            self._transmit(message)
+            self._transmit(message, self._untold)
         elif is_request(message) or (self._connecting and len(self._backlog) < limit):
             self._backlog.append(message)
             self._connecting = self._connecting or asyncio.create_task(self._connect())
-        return None
+        return
 
-    def close(self, reason: str = "the session was closed") -> None:
+    def close(self, reason: str | None = None, crash: TransportError | None = None) -> None:
+        """There is no reason where the client itself ends the session."""
         if self._closed:
             return
         self._closed = True
+        if reason and self._has_memory and not self._services.launcher.is_closing:
+            self._services.losses.report(self.caller, reason)
+        reason = reason or "the session was closed"
         if self._connecting:
             self._connecting.cancel()
         if self.questions:
@@ -119,15 +137,15 @@ class LegacySession:
                 self._transmit(notification(names.CANCELLED, {"requestId": request_id, "reason": reason}))
         for request_id in list(self.questions):
             self._abandon(request_id)
-        self._disconnect(TransportError(reason))
+        self._disconnect(crash or TransportError(reason))
         self._services.seats.leave(self)
-        self._client.session_closed()
+        self._client.session_closed(crash)
 
     def received(self, message: Message, origin: RequestId | None) -> None:
         request_id = id_of(message)
         if "method" in message:
             if request_id is not None:
-                wait = self._services.limits.question_timeout
+                wait = self._limits.question_timeout
                 timer = asyncio.get_running_loop().call_later(wait, self._abandon, request_id)
                 self.questions[request_id] = message["method"], timer
             self._note_task(member(message, "params"))
@@ -140,28 +158,74 @@ class LegacySession:
     def failed(self, request_id: RequestId, error: TransportError) -> None:
         pending = self.pending.get(request_id)
         if type(request_id) is str and request_id.startswith(_REPLAY_ID):
-            self._replay_answered(error)
-        elif pending and isinstance(error, SessionLost) and not pending.resent:
-            # `closed` follows, and sends it on a new session.
-            pending.resent = True
-            self._backlog.append(pending.message)
-        else:
-            self._fail(request_id, error)
+            return self._replay_answered(error)
+        if not isinstance(error, SessionLost):
+            self._services.launcher.failed()
+        elif pending:
+            self._calls -= pending.message["method"] in names.CALLS
+            if not pending.resent and self._may_resume:
+                # `closed` follows, and sends it on a new session.
+                pending.resent = True
+                return self._backlog.append(pending.message)
+        return self._fail(request_id, error)
 
     def closed(self, error: TransportError) -> None:
         if not isinstance(error, SessionLost):
-            self._services.launcher.crashed(error)
+            self._services.launcher.crashed(self._transport, error)
         self._replay_answered(error)
-        if not self._connecting:
+        if self._connecting:
+            return
+        if not self.hello and self.pending:
+            self._connecting = asyncio.create_task(self._start_again(error))
+        elif not self._may_resume:
+            self.close(str(error), error)
+        else:
+            if self._has_memory:
+                self._untold = self._services.losses.report(self.caller, str(error))
             self._disconnect(error, keep_backlog=True)
+            self._calls = sum(message.get("method") in names.CALLS for message in self._backlog)
             if self._backlog:
                 self._connecting = asyncio.create_task(self._connect())
 
+    @property
+    def _has_memory(self) -> bool:
+        return self._calls > 0 and not self._services.settings.stateless
+
+    @property
+    def _may_resume(self) -> bool:
+        return isinstance(self._services.launcher.endpoint, Url) and not (
+            self._has_memory and self._client.can_start_over
+        )
+
+    def _admit(self, request: Message, caller: Caller | None, headers: Mapping[bytes, bytes] | None) -> bool:
+        pending, method, limit = _Pending(request, self._last_used), request["method"], self._limits.max_requests
+        if (audit := self._services.audit) and method in names.CALLS:
+            pending.entry = audit.begin("legacy", method, member(request, "params"), caller, headers)
+        if len(self.pending) >= limit:
+            self._finished(pending, "error")
+            self._client.fail(request["id"], errors.at_limit(f"{limit} requests", "--max-requests"))
+            return False
+        self.pending[request["id"]] = pending
+        self._calls += method in names.CALLS
+        if method == "initialize":
+            wait = self._limits.start_timeout
+            pending.deadline = asyncio.get_running_loop().call_later(wait, self._started_too_slowly, pending)
+        return True
+
+    async def _start_again(self, error: TransportError) -> None:
+        """The server exited without answering `initialize`, perhaps because another copy was running."""
+        if await self._services.seats.make_way(self, insist=True):
+            self._backlog = [pending.message for pending in self.pending.values()]
+            await self._connect()
+        else:
+            self._connecting = None
+            self.close(str(error), error)
+
     async def _connect(self) -> None:
         try:
-            if self.before_connecting:
-                await self.before_connecting()
-            self._transport = await self._services.launcher.connect(self)
+            await self._services.seats.make_way(self, insist=False)
+            env = self.caller.env if self.caller else {}
+            self._transport = await self._services.launcher.connect(self, env, self._lineage)
             if self._replay and self._backlog and self._backlog[0]["method"] != "initialize":
                 await self._catch_up()
         except TransportError as error:
@@ -169,15 +233,16 @@ class LegacySession:
         finally:
             self._connecting = None
         backlog, self._backlog = self._backlog, []
+        loss = self._untold
         for message in backlog:
-            self._transmit(message)
+            self._transmit(message, loss)
 
     async def _catch_up(self) -> None:
         assert self._transport
         for number, message in enumerate(list(self._replay.values())):
             self._replayed = asyncio.get_running_loop().create_future()
             self._transport.send({**message, "id": f"{_REPLAY_ID}{number}"}, self._credentials)
-            await asyncio.wait([self._replayed], timeout=self._services.limits.start_timeout)
+            await asyncio.wait([self._replayed], timeout=self._limits.start_timeout)
             if error := self._replayed.result() if self._replayed.done() else TransportError("it did not start again"):
                 raise error
             if message["method"] == "initialize":
@@ -193,15 +258,19 @@ class LegacySession:
     def _started_too_slowly(self, pending: _Pending) -> None:
         if self.pending.get(pending.message["id"]) is pending:
             endpoint = self._services.launcher.endpoint
+            self._services.launcher.failed()
             self._disconnect(TransportError(f"{endpoint} did not answer initialize in time (--start-timeout)"))
 
     def _replay_answered(self, error: TransportError | None) -> None:
         if self._replayed and not self._replayed.done():
             self._replayed.set_result(error)
 
-    def _transmit(self, message: Message) -> None:
+    def _transmit(self, message: Message, loss: Loss | None = None) -> None:
         try:
-            if self._transport:
+            if loss and is_request(message) and message["method"] in names.CALLS:
+                self._untold, self._calls = None, self._calls - 1
+                self._fail(message["id"], not_run(loss))
+            elif self._transport:
                 self._transport.send(message, self._credentials)
         except TransportError as error:
             if is_request(message):
@@ -209,23 +278,20 @@ class LegacySession:
 
     def _answered(self, pending: _Pending, response: Message) -> None:
         request, services = pending.message, self._services
-        if pending.deadline:
-            pending.deadline.cancel()
         method, uri = request["method"], str(member(request, "params").get("uri"))
-        self._last_used = time.monotonic()
-        services.observe("legacy", method, "error" if "error" in response else "ok", self._last_used - pending.started)
+        self._finished(pending, results.outcome(response))
         services.seats.announce_change()
         if "error" in response:
             return
         if method == "initialize":
-            self.version = member(response, "result").get("protocolVersion")
-            services.launcher.handshake_done()
+            self.hello = member(response, "result")
+            services.launcher.handshake_done(self.hello)
         elif method in names.CALLS:
             services.launcher.call_done()
         if method == "resources/unsubscribe":
             self._replay.pop(("resources/subscribe", uri), None)
         elif method in ("initialize", "logging/setLevel", "resources/subscribe"):
-            if len(self._replay) < services.limits.max_subscriptions:
+            if len(self._replay) < self._limits.max_subscriptions:
                 self._replay[method, uri] = request
         elif method == "tasks/result":
             self._note_task({**member(request, "params"), "status": "completed"})
@@ -238,9 +304,9 @@ class LegacySession:
             return
         if task.get("status") not in ("working", "input_required"):
             self._live_tasks.pop(task_id, None)
-        elif len(self._live_tasks) < self._services.limits.max_tasks:
-            seconds = ttl / 1000 if type(ttl := task.get("ttl")) is int else self._services.limits.task_timeout
-            self._live_tasks.setdefault(task_id, time.monotonic() + min(seconds, self._services.limits.task_timeout))
+        elif len(self._live_tasks) < self._limits.max_tasks:
+            seconds = ttl / 1000 if type(ttl := task.get("ttl")) is int else self._limits.task_timeout
+            self._live_tasks.setdefault(task_id, time.monotonic() + min(seconds, self._limits.task_timeout))
 
     def _abandon(self, request_id: RequestId) -> None:
         with suppress(KeyError):
@@ -249,14 +315,25 @@ class LegacySession:
             self._transmit(questions.abandonment(request_id, method))
             self._client.deliver(notification(names.CANCELLED, {"requestId": request_id}), None)
 
-    def _fail(self, request_id: RequestId, error: TransportError) -> None:
+    def _finished(self, pending: _Pending, outcome: str) -> None:
+        self._last_used = time.monotonic()
+        if pending.deadline:
+            pending.deadline.cancel()
+        if pending.entry:
+            pending.entry.end(outcome)
+        counted = "ok" if outcome == "tool_error" else outcome
+        self._services.observe("legacy", pending.message["method"], counted, self._last_used - pending.started)
+
+    def _fail(self, request_id: RequestId, error: TransportError | ProtocolError) -> None:
         if pending := self.pending.pop(request_id, None):
-            self._services.observe("legacy", pending.message["method"], "error", time.monotonic() - pending.started)
-            self._client.fail(request_id, self._services.failure(error))
+            self._finished(pending, "error")
+            if isinstance(error, SessionLost) and self._client.can_start_over:
+                error = errors.session_not_found()
+            self._client.fail(request_id, self._services.failure(error) if isinstance(error, TransportError) else error)
 
     def _disconnect(self, error: TransportError, *, keep_backlog: bool = False) -> None:
         if self._transport:
-            self._services.launcher.in_background(self._transport.close())
+            self._services.launcher.retire(self._transport, self._lineage, has_memory=self._has_memory)
         self._transport = None
         self._live_tasks.clear()
         if not keep_backlog:

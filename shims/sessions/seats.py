@@ -7,9 +7,15 @@ from typing import Protocol
 
 from shims.protocol.errors import ProtocolError, at_limit
 from shims.settings import Limits
+from shims.upstream import Message
+
+_PROBE_SECONDS = 3
 
 
 class Occupant(Protocol):
+    hello: Message
+    """The result of `initialize`, once there is one."""
+
     @property
     def owner(self) -> str | None: ...
 
@@ -21,6 +27,14 @@ class Occupant(Protocol):
     def is_surplus(self) -> bool:
         """Nobody counts on its state, so it is the first to go."""
 
+    @property
+    def is_held(self) -> bool:
+        """It waits for a client, which may take long."""
+
+    @property
+    def may_be_deserted(self) -> bool:
+        """A client that is gone looks just the same."""
+
     def close(self, reason: str = ...) -> None:
         """Must call `Seats.leave`."""
 
@@ -29,6 +43,7 @@ class Seats:
     def __init__(self, limits: Limits, *, one_caller: bool) -> None:
         self.occupants: set[Occupant] = set()
         self._limits = limits
+        self._one_caller = one_caller
         self._per_caller = limits.max_sessions if one_caller else limits.max_sessions_per_caller
         self._waiters: list[asyncio.Future[None]] = []
 
@@ -48,6 +63,26 @@ class Seats:
                 raise refusal
             await self.change(deadline)
         self.occupants.add(occupant)
+
+    async def make_way(self, newcomer: Occupant, *, insist: bool) -> bool:
+        """For one caller's server that may run only once, end the sessions that the caller has left behind.
+
+        That is the session of a probe. Once a start has failed, it is also one that a Legacy client did not delete.
+        """
+        if not self._one_caller:
+            return False
+        deadline = time.monotonic() + (self._limits.start_timeout if insist else _PROBE_SECONDS)
+        while time.monotonic() < deadline and any(
+            other.is_surplus and not other.hello for other in self.occupants - {newcomer}
+        ):
+            await self.change(deadline)
+        # A probe that has just been answered needs a turn of the event loop to let go.
+        await asyncio.sleep(0.001)
+        idle = [other for other in self.occupants - {newcomer} if other.idle_since is not None]
+        gone = [other for other in idle if other.is_surplus or (insist and other.may_be_deserted)]
+        for other in gone:
+            other.close("the server runs only once, and a new session needed it")
+        return bool(gone)
 
     def leave(self, occupant: Occupant) -> None:
         self.occupants.discard(occupant)
@@ -75,12 +110,13 @@ class Seats:
             await asyncio.sleep(min(timeout / 4, 15))
             for occupant in list(self.occupants):
                 if (since := occupant.idle_since) is not None and time.monotonic() - since > timeout:
-                    occupant.close()
+                    occupant.close(f"it was unused for {timeout:g} s, see --idle-timeout")
 
     def _evict(self, candidates: list[Occupant]) -> bool:
         idle = [occupant for occupant in candidates if occupant.idle_since is not None]
         if idle:
-            min(idle, key=lambda occupant: (not occupant.is_surplus, occupant.idle_since)).close()
+            oldest = min(idle, key=lambda occupant: (not occupant.is_surplus, occupant.idle_since))
+            oldest.close("its place was needed for another, see --max-sessions")
         return bool(idle)
 
 

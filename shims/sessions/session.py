@@ -7,19 +7,22 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from shims.protocol import capabilities, names, questions
+from shims.protocol import capabilities, handles, names, questions, refusals, results
 from shims.protocol.errors import no_such_method
 from shims.protocol.jsonrpc import id_of, member, notification, response
 from shims.protocol.request import Request
 from shims.sessions.catalog import Catalog
 from shims.sessions.launcher import Launcher
 from shims.sessions.link import Link
+from shims.sessions.losses import Loss
 from shims.sessions.roots import Roots
 from shims.sessions.routing import Question, Router
 from shims.settings import Settings
 from shims.upstream import Message, RequestId, SessionLost, TransportError
 
 _OWN_NAME = {"name": "mcp-modernize", "version": "1"}
+_EXPECT_ROOTS_SECONDS = 0.1
+"""For the request that many servers send straight after the handshake."""
 _PATIENCE_SECONDS = 2
 """For requests that a call does not depend on. A server that reads one message at a time may be busy with another."""
 
@@ -29,30 +32,44 @@ class Surroundings:
     launcher: Launcher
     settings: Settings
     changed: Callable[["Session", Message], None]
-    ended: Callable[["Session"], None]
+    ended: Callable[["Session", str], None]
 
 
 class Session:
-    def __init__(self, surroundings: Surroundings, request: Request, declared: Message, key: bytes) -> None:
-        self.owner = request.owner
-        self.key = key
-        self.declared = declared
-        self.link = Link(request.caller.headers if request.caller else {})
+    may_be_deserted = False
+
+    def __init__(self, surroundings: Surroundings, request: Request, tenant: str | None) -> None:
+        self.tenant = tenant
+        self.caller = request.caller if tenant else None
+        self.owner = request.owner if tenant else None
+        self.handle = request.handle
+        self.env = request.env
+        self.declared = capabilities.legacy_client(request.capabilities)
+        self.link = Link(self.caller.headers if self.caller else {})
         self.roots = Roots(self.link, surroundings.settings.roots)
-        self.router = Router(self.link, self.roots, declared)
+        self.router = Router(self.link, self.roots, self.declared)
         self.catalog = Catalog(self.link, self.roots)
         self.hello: Message = {}
         self.offered: Message = {}
         self.server_info: Message = {}
         self.runs_tasks = False
+        self.opening: asyncio.Task[None] | None = None
         self.users = 0
         self.watchers = 0
         """Subscriptions that keep it open."""
+        self.joining = 0
+        """Requests that wait for it to open."""
+        self.calls = 0
+        """Those that reached the server, and may have left something in its memory."""
+        self.loss: Loss | None = None
+        self.lineage: str | None = None
+        """Set for a caller's or a handle's own session."""
+        self.is_settled = False
+        """It has been chosen for a call, and so stays whatever later requests declare."""
+        self.latest_capabilities: Message | None = None
+        self.was_outgrown = False
         self.leased = False
         self.single_use = False
-        self.tainted = False
-        """A call was given up, and its work may still be running."""
-        self.is_surplus = False
         self.last_used = time.monotonic()
         self.log_levels: Counter[int] = Counter()
         self.subscribed: set[str] = set()
@@ -62,43 +79,76 @@ class Session:
         self._client_info = request.meta.get(names.CLIENT_INFO) or _OWN_NAME
 
     @property
+    def is_own(self) -> bool:
+        return self.lineage is not None
+
+    @property
     def idle_since(self) -> float | None:
         return None if self.users or self.watchers else self.last_used
+
+    @property
+    def is_surplus(self) -> bool:
+        return not self.is_settled and not self.handle
+
+    @property
+    def is_held(self) -> bool:
+        is_attended = any(carrier.is_attended for carrier in self.router.carriers.values())
+        return bool(self.users or self.watchers) and not self.opening and not is_attended
 
     async def open(self) -> None:
         """Raises `TransportError`."""
         launcher, settings = self._around.launcher, self._around.settings
         own_roots = {"roots": {"listChanged": True}} if settings.roots else {}
-        params = {
-            "protocolVersion": names.LEGACY_VERSIONS[0],
-            "capabilities": own_roots | self.declared,
-            "clientInfo": self._client_info,
-        }
-        self.link.transport = await launcher.connect(self)
+        self.link.transport = await launcher.connect(self, self.env, self.lineage)
         try:
-            reply = await self.link.ask("initialize", params, settings.limits.start_timeout)
-        except TimeoutError:
-            raise TransportError(f"{launcher.endpoint} did not answer initialize in time (--start-timeout)") from None
-        if "error" in reply:
-            raise TransportError(f"{launcher.endpoint} refused initialize: {member(reply, 'error').get('message')}")
-        self.hello = member(reply, "result")
+            self.hello = await self._shake_hands(own_roots | self.declared)
+        except TransportError:
+            launcher.failed()
+            raise
         self.offered, self.server_info = member(self.hello, "capabilities"), member(self.hello, "serverInfo")
         self.runs_tasks = capabilities.runs_tasks(self.offered)
         self.link.tell(notification("notifications/initialized"))
-        launcher.handshake_done()
+        launcher.handshake_done(self.hello)
         if own_roots or "roots" in self.declared:
-            await self.roots.expect()
+            await self.roots.expect(_EXPECT_ROOTS_SECONDS * (2 if self.is_own else 1))
             await self.roots.settle()
+
+    async def wait_until_open(self) -> None:
+        if self.opening:
+            self.joining += 1
+            try:
+                await asyncio.wait([self.opening])
+            finally:
+                self.joining -= 1
+            if self.link.error:
+                raise self.link.error
+
+    def enter(self, request: Request) -> None:
+        self.users += 1
+        self.refresh_credentials(request)
+
+    def refresh_credentials(self, request: Request) -> None:
+        if self.caller and request.caller:
+            self.link.credentials = request.caller.headers
 
     def close(self, reason: str = "the session was closed") -> None:
         if self.ended.is_set():
             return
         self.ended.set()
-        self._around.ended(self)
+        if self.opening and not self.link.transport:
+            self.opening.cancel()
+        self._around.ended(self, reason)
         self.router.abandon_all(reason)
         self.link.fail(TransportError(reason))
         if self.link.transport:
-            self._around.launcher.in_background(self.link.transport.close())
+            has_memory = bool(self.calls) and not self._around.settings.stateless
+            self._around.launcher.retire(self.link.transport, self.lineage, has_memory=has_memory)
+
+    def present(self, result: Message) -> Message:
+        """A final result, as a Modern client gets it."""
+        if self.handle and self.offered.get("resources") is not None:
+            result = handles.scoped(result, self.handle)
+        return results.stamped(result, self.server_info)
 
     def may_know(self, method: str) -> bool:
         return capabilities.may_know(method, self.hello, self.declared)
@@ -145,18 +195,35 @@ class Session:
             )
 
     def failed(self, request_id: RequestId, error: TransportError) -> None:
+        self.link.resolve(request_id, error)
         if isinstance(error, SessionLost):
             # Other requests in flight are left to learn their own fate.
             self.link.error = error
-            self._around.ended(self)
-        self.link.resolve(request_id, error)
+            self._around.ended(self, str(error))
+        else:
+            self._around.launcher.failed()
 
     def closed(self, error: TransportError) -> None:
         if not isinstance(error, SessionLost):
-            self._around.launcher.crashed(error)
-        self._around.ended(self)
+            self._around.launcher.crashed(self.link.transport, error)
+        self._around.ended(self, str(error))
         self.link.fail(error)
         self.close(str(error))
+
+    async def _shake_hands(self, declared: Message, version: str = names.LEGACY_VERSIONS[0]) -> Message:
+        launcher, timeout = self._around.launcher, self._around.settings.limits.start_timeout
+        params = {"protocolVersion": version, "capabilities": declared, "clientInfo": self._client_info}
+        try:
+            reply = await self.link.ask("initialize", params, timeout)
+        except TimeoutError:
+            raise TransportError(f"{launcher.endpoint} did not answer initialize in time (--start-timeout)") from None
+        if "error" not in reply:
+            return member(reply, "result")
+        error = member(reply, "error")
+        if version == names.LEGACY_VERSIONS[0] and (older := refusals.older_version(error)):
+            return await self._shake_hands(declared, older)
+        launcher.is_modern_only = not launcher.has_answered and refusals.is_modern_only(error)
+        raise TransportError(f"{launcher.endpoint} refused initialize: {error.get('message')}")
 
     def _notified(self, method: str, message: Message, origin: RequestId | None) -> None:
         params, router = member(message, "params"), self.router
@@ -167,7 +234,7 @@ class Session:
         elif method == "notifications/message":
             if carrier := router.named_by(params, origin):
                 carrier.log(message)
-            elif origin is None and (self.owner or self.leased):
+            elif origin is None and (self.is_own or self.leased):
                 carriers = sorted(router.carriers.values(), key=lambda carrier: not carrier.is_attended)
                 any(carrier.log(message) for carrier in carriers)
         elif method == "notifications/tasks/status":
@@ -179,4 +246,5 @@ class Session:
         elif method in names.LIST_CHANGES or method == names.RESOURCE_UPDATED:
             if method == "notifications/tools/list_changed":
                 self.catalog.invalidate()
-            self._around.changed(self, message)
+            if self.tenant or not self.single_use:
+                self._around.changed(self, message)

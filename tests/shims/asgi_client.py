@@ -36,16 +36,16 @@ async def quiet():
 class Exchange:
     """One HTTP request, sent at once. A header whose value is None is left out."""
 
-    def __init__(self, app, body, headers, caller=None, method="POST", path="/mcp"):
+    def __init__(self, app, body, headers, caller=None, method="POST", path="/mcp", expires=None):
         self.status, self.headers, self.body = None, {}, b""
         self.is_reading = asyncio.Event()
         self.is_reading.set()
         self._events = asyncio.Queue()
         self._events.put_nowait({"type": "http.request", "body": body})
-        headers = {"host": "127.0.0.1:8000", "content-type": "application/json", **headers}
+        headers = {"host": "127.0.0.1:8000", "content-type": "application/json", "x-user": caller, **headers}
         pairs = [(name.encode(), str(value).encode()) for name, value in headers.items() if value is not None]
         scope = {"type": "http", "method": method, "path": path, "headers": pairs, "query_string": b""}
-        scope |= {SCOPE_KEY: Caller(caller)} if caller else {}
+        scope |= {SCOPE_KEY: Caller(caller, name=caller, expires=expires)} if caller else {}
         self.task = asyncio.create_task(app(scope, self._events.get, self._record))
 
     def __await__(self):

@@ -6,7 +6,7 @@ from dataclasses import fields
 
 import pytest
 
-from shims import Limits, Settings, create_app
+from shims import Identity, Limits, Settings, create_app
 from tests.shims.asgi_client import Front
 from tests.shims.played_server import PlayedServer
 
@@ -41,12 +41,18 @@ def played():
 
 @pytest.fixture
 async def start_front(virtual_clock, played, caplog):
-    """Starts the HTTP front before `played`. Takes the fields of `Settings` and of `Limits`."""
+    """Starts the HTTP front before `played`. Takes the fields of `Settings` and of `Limits`.
+
+    With no mode, it is stateless. With `identified`, each named caller has a session of its own.
+    """
     async with AsyncExitStack() as stack:
 
-        async def start(**choices):
+        async def start(identified=False, **choices):
             limits = {limit.name: choices.pop(limit.name) for limit in fields(Limits) if limit.name in choices}
-            app = create_app(played, Settings(limits=Limits(**limits), **choices))
+            if not identified and choices.keys().isdisjoint(["single_client", "isolate", "handles"]):
+                choices["stateless"] = True
+            identity = Identity(identity_header="x-user") if identified else None
+            app = create_app(played, Settings(limits=Limits(**limits), **choices), identity)
             await stack.enter_async_context(app.running())
             front = Front(app)
             front.stop = stack.aclose
@@ -61,3 +67,8 @@ async def start_front(virtual_clock, played, caplog):
 @pytest.fixture
 async def front(start_front):
     return await start_front()
+
+
+@pytest.fixture
+async def identified(start_front):
+    return await start_front(identified=True)

@@ -121,7 +121,10 @@ class Session:
     def abandon(self, request_id):
         pass
 
-    async def close(self):
+    async def close(self, grace=1):
+        self.grace = grace
+        if self._server.exit_seconds:
+            await asyncio.sleep(min(self._server.exit_seconds, grace))
         self.is_open = False
 
     def _crash(self):
@@ -142,6 +145,8 @@ class PlayedServer:
         self.names_origins = False
         """As Streamable HTTP does, and stdio cannot."""
         self.sessions = []
+        self.most_at_once = 0
+        self.exit_seconds = 0
         self.faults = []
         """Whatever arrived that was not valid Legacy traffic."""
         self.waiting = asyncio.Queue()
@@ -158,6 +163,7 @@ class PlayedServer:
 
     async def connect(self, receiver):
         self.sessions.append(Session(self, receiver))
+        self.most_at_once = max(self.most_at_once, sum(session.is_open for session in self.sessions))
         return self.sessions[-1]
 
     def handle(self, asked):

@@ -1,10 +1,11 @@
 """Legacy clients on the HTTP front."""
 
 import asyncio
+import time
 
 import pytest
 
-from tests.shims.asgi_client import FORMS, YES, quiet, said
+from tests.shims.asgi_client import FORMS, YES, headers_for, modern, quiet, said
 from tests.shims.played_server import INFO, form, text
 
 
@@ -67,35 +68,37 @@ async def test_a_notification_cancels_a_call_and_hanging_up_does_not(front, play
     assert (first.is_cancelled, second.is_cancelled, (await cancelled).messages) == (False, True, [])
 
 
-async def test_after_a_crash_the_call_fails_and_a_new_server_is_brought_to_the_same_point(front, played):
-    client = await front.legacy(capabilities=FORMS)
-    await client.send("logging/setLevel", {"level": "error"})
-    for verb, uri in [("subscribe", "a:1"), ("subscribe", "a:2"), ("unsubscribe", "a:1")]:
-        await client.send(f"resources/{verb}", {"uri": uri})
-    doomed = client.send("tools/call", {"name": "first"})
-    (await played.next()).session.crash()
-    assert "status 3" in (await doomed.error())["message"]
-    turn = client.send("tools/call", {"name": "second"})
+@pytest.mark.parametrize("is_in_a_call", [False, True])
+async def test_a_session_ends_with_its_process(front, played, is_in_a_call):
+    client = await front.legacy()
+    stream, doomed = client.http("GET"), is_in_a_call and client.send("tools/call")
+    await quiet()
+    played.sessions[0].crash()
+    await stream
+    assert not doomed or "status 3" in (await doomed.error())["message"]
+    assert ((await client.send("tools/list")).status, len(played.sessions)) == (404, 1)
+
+
+async def test_nothing_but_a_calls_own_result_outlives_its_token(front, played, monkeypatch):
+    monkeypatch.setattr(time, "time", time.monotonic)
+    client, expiring = await front.legacy("ann"), {"caller": "ann", "expires": time.time() + 10}
+    listen = modern("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+    streams = [
+        front.http(b"", client.headers, method="GET", **expiring),
+        front.http(listen, headers_for(listen), **expiring),
+    ]
+    turn = front.http({"jsonrpc": "2.0", "id": 1, "method": "tools/call"}, client.headers, **expiring)
     call = await played.next()
+    await asyncio.sleep(9)
+    assert [stream.task.done() for stream in streams] == [False, False]
+    await asyncio.sleep(2)
+    assert [stream.task.done() for stream in streams] == [True, True]
+    call.log("late")
     call.reply(text("done"))
     assert (said(await turn.result()), len(turn.messages)) == ("done", 1)
-    assert [(message["method"], message.get("params")) for message in call.session.messages] == [
-        ("initialize", played.got("initialize")[0]),
-        ("notifications/initialized", None),
-        ("logging/setLevel", {"level": "error"}),
-        ("resources/subscribe", {"uri": "a:2"}),
-        ("tools/call", {"name": "second"}),
-    ]
-
-
-async def test_a_new_server_that_refuses_the_replayed_handshake_gets_no_call(front, played):
-    client = await front.legacy()
-    played.sessions[0].crash()
+    renewed = client.http("GET")
     await quiet()
-    played.handlers["initialize"] = lambda asked: asked.fail(-32603, "No licence")
-    played.handlers["tools/call"] = lambda call: call.reply(text("ran"))
-    assert "No licence" in (await client.send("tools/call").error())["message"]
-    assert not played.got("tools/call")
+    assert renewed.heard("notifications/message") == [{"level": "info", "data": "late"}]
 
 
 @pytest.mark.parametrize("cause", ["expiry", "delete"])

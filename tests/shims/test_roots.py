@@ -7,6 +7,7 @@ from tests.shims.played_server import text
 
 DECLARED = {"roots": {}}
 MINE = {"roots": [{"uri": "file:///mine"}]}
+OTHER = {"roots": [{"uri": "file:///other"}]}
 
 
 @pytest.fixture(autouse=True)
@@ -22,22 +23,34 @@ def answers(played):
     return answers
 
 
-async def call_with_roots(client, played):
+async def call_with_roots(client, played, roots=MINE):
     calls = len(played.got("tools/call"))
     asked = await client.call().result()
     assert asked["inputRequests"] == {"roots": {"method": "roots/list", "params": {}}}
     assert len(played.got("tools/call")) == calls
-    return said(await client.retry(asked, {"roots": MINE}).result())
+    return said(await client.retry(asked, {"roots": roots}).result())
 
 
-async def test_a_known_caller_is_asked_once_before_its_first_call_is_sent(front, played, answers):
-    ann = front.modern("ann", DECLARED)
+async def test_roots_follow_the_client_and_the_server_hears_only_of_changes(identified, played, answers):
+    ann = identified.modern("ann", DECLARED)
     assert (await ann.send("tools/list").result())["resultType"] == "complete"
-    assert await call_with_roots(ann, played) == MINE
-    assert (said(await ann.call().result()), len(answers)) == (MINE, 1)
+    assert [await call_with_roots(ann, played, roots) for roots in (MINE, MINE, OTHER)] == [MINE, MINE, OTHER]
+    assert said(await identified.modern("ann").call().result()) == {"roots": []}
+    assert (await call_with_roots(ann, played), len(answers), len(played.sessions)) == (MINE, 4, 1)
 
 
-async def test_an_anonymous_callers_roots_end_with_its_call(front, played):
+async def test_a_server_that_asks_within_each_call_costs_one_round(identified, played):
+    def serve(call):
+        call.ask("roots/list").add_done_callback(lambda answer: call.reply(text(answer.result()["result"])))
+
+    played.handlers |= {"tools/call": serve}
+    del played.handlers["notifications/initialized"], played.handlers["notifications/roots/list_changed"]
+    ann = identified.modern("ann", DECLARED)
+    for roots in (MINE, OTHER, OTHER):
+        assert said(await ann.retry(await ann.call().result(), {"roots": roots}).result()) == roots
+
+
+async def test_a_lease_that_has_seen_roots_ends_with_its_call(front, played):
     for _ in range(2):
         assert await call_with_roots(front.modern(None, DECLARED), played) == MINE
     await quiet()
@@ -49,7 +62,7 @@ async def test_a_list_that_waits_for_roots_gets_a_stand_in_until_real_ones_come(
     start_front, played, answers, configured
 ):
     played.handlers["tools/list"] = lambda asked: answers[0].add_done_callback(lambda _: asked.reply({"tools": []}))
-    ann = (await start_front(roots=configured)).modern("ann", DECLARED)
+    ann = (await start_front(identified=True, roots=configured)).modern("ann", DECLARED)
     await ann.send("tools/list").result()
     assert answers[0].result()["result"] == {"roots": [{"uri": uri} for uri in configured]}
     assert await call_with_roots(ann, played) == MINE
@@ -62,7 +75,7 @@ async def test_configured_roots_serve_a_caller_that_has_none(start_front, played
 
 
 async def test_a_call_whose_roots_never_come_is_never_sent(start_front, played):
-    ann = (await start_front(question_timeout=0.5)).modern("ann", DECLARED)
+    ann = (await start_front(identified=True, question_timeout=0.5)).modern("ann", DECLARED)
     await ann.call().result()
     await quiet()
     assert not played.got("tools/call")

@@ -48,14 +48,15 @@ async def test_a_resource_that_the_server_refuses_is_not_acknowledged(front, pla
     assert stream.heard(ACKNOWLEDGED)[0]["notifications"] == {}
 
 
-async def test_a_listener_hears_every_session_of_its_caller_and_no_other(front, played):
-    streams = [await front.modern(who).listen(resourceSubscriptions=["a://x"]) for who in ("ann", "bob", None)]
+async def test_a_listener_hears_its_callers_sessions_and_no_other(start_front, played):
+    front = await start_front(identified=True, isolate="call")
+    streams = [await front.modern(who).listen(resourceSubscriptions=["a://x"]) for who in ("ann", "bob")]
     front.modern("ann", FORMS).call()
     session = (await played.next()).session
     session.notify(UPDATED, {"uri": "a://x"})
     await quiet()
     assert session.got("resources/subscribe") == [{"uri": "a://x"}]
-    assert [len(stream.heard(UPDATED)) for stream in streams] == [1, 0, 0]
+    assert [len(stream.heard(UPDATED)) for stream in streams] == [1, 0]
 
 
 async def test_a_subscription_is_restored_after_each_restart(front, played):

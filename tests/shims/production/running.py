@@ -15,6 +15,7 @@ from tests.loopback import free_port, listening
 from tests.shims.production.clients import PATIENCE_SECONDS, Legacy, Modern, until
 
 BY_HEADER = ("--identity-header", "x-user")
+_MODES = {"--single-client", "--identity-header", "--jwt-issuer", "--forward-header", "--header-env", "--handles"}
 # Without bytecode, each start would spend most of its time compiling.
 ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(CACHE / "bytecode")}
 
@@ -75,6 +76,7 @@ class Shim(Front):
 def shim(ledger, *flags, env=None, port=None):
     port = port or free_port()
     server = [] if "--url" in flags else ["--", *ledger.command]
+    flags = flags if _MODES.intersection(flags) else ("--stateless", *flags)
     command, log = [*MIGRATE, "shim", "--port", port, *flags, *server], ledger.folder / f"shim-{port}.log"
     with (
         log.open("w") as stderr,
@@ -88,7 +90,7 @@ def shim(ledger, *flags, env=None, port=None):
 
 def refusal(*flags, env=None):
     """What the command says when it will not start."""
-    command = [*MIGRATE, "shim", *flags, "--", sys.executable, "-c", ""]
+    command = [*MIGRATE, "shim", "--stateless", *flags, "--", sys.executable, "-c", ""]
     done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, env=ENVIRONMENT | (env or {}))
     assert done.returncode == 2, done
     return done.stderr

@@ -15,6 +15,7 @@ from tests.shims.production.clients import Legacy, Modern, until
 from tests.shims.production.running import is_alive
 
 ORIGIN = "http://localhost"
+ALONE = shims.Settings(single_client=True)
 METADATA = "/.well-known/oauth-protected-resource/orders/mcp"
 
 
@@ -45,7 +46,9 @@ async def served(app):
 
 
 async def test_a_mounted_app_serves_both_eras_while_it_runs(ledger):
-    app = shims.create_app(shims.Command(ledger.command), shims.Settings(limits=shims.Limits(max_tasks=1)))
+    app = shims.create_app(
+        shims.Command(ledger.command), shims.Settings(stateless=True, limits=shims.Limits(max_tasks=1))
+    )
     transport = service_with(app)
     modern, legacy = (era(f"{ORIGIN}/orders", transport=transport) for era in (Modern, Legacy))
     assert "running()" in (await modern.call("pid")).message["error"]
@@ -77,14 +80,16 @@ async def test_a_mounted_app_checks_tokens_and_serves_the_metadata_that_is_route
 
 
 async def test_the_message_limit_holds_for_the_server_too(ledger):
-    app = shims.create_app(shims.Command(ledger.command), shims.Settings(limits=shims.Limits(max_message_bytes=5000)))
+    app = shims.create_app(
+        shims.Command(ledger.command), shims.Settings(stateless=True, limits=shims.Limits(max_message_bytes=5000))
+    )
     async with app.running():
         answer = await Modern(f"{ORIGIN}/orders", transport=service_with(app)).call("large", size=5000)
     assert "over the limit of 5000 bytes" in answer.cause
 
 
 async def test_on_its_own_it_follows_the_lifespan(ledger):
-    async with served(shims.create_app(shims.Command(ledger.command))) as origin:
+    async with served(shims.create_app(shims.Command(ledger.command), ALONE)) as origin:
         pid = (await Modern(origin).call("pid")).text
         assert is_alive(pid)
     assert not is_alive(pid)
@@ -92,5 +97,5 @@ async def test_on_its_own_it_follows_the_lifespan(ledger):
 
 async def test_a_command_that_cannot_start_fails_the_lifespan(tmp_path):
     with pytest.raises(shims.TransportError, match="command not found"):
-        async with shims.create_app(shims.Command([str(tmp_path / "missing")])).running():
+        async with shims.create_app(shims.Command([str(tmp_path / "missing")]), ALONE).running():
             pass

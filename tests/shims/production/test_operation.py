@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import socket
 
 import httpx
 
-from tests.shims.production.clients import Legacy, accept, until
-from tests.shims.production.running import is_alive, shim
+from tests.loopback import free_port
+from tests.shims.production.clients import Legacy, Modern, accept, until
+from tests.shims.production.running import BY_HEADER, is_alive, shim
 
 
 async def test_sigterm_lets_running_calls_finish_and_ends_streams(ledger):
@@ -95,3 +97,27 @@ def test_responses_without_a_body_are_sent_at_once_on_a_kept_connection(ledger):
     with shim(ledger) as running, httpx.Client(base_url=running.origin, trust_env=False, timeout=30) as web:
         responses = [web.head("/healthz"), web.get("/mcp"), web.head("/healthz", headers={"connection": "close"})]
     assert [response.status_code for response in responses] == [200, 405, 200]
+
+
+async def test_a_header_becomes_a_variable_of_its_callers_process_alone(ledger):
+    with shim(ledger, *BY_HEADER, "--header-env", "x-key=API_KEY", env={"API_KEY": "operator"}) as running:
+
+        def caller(name, key):
+            return Modern(running.origin, {"x-user": name, "x-key": key})
+
+        legacy = await running.legacy(**caller("grace", "three").headers)
+        for client, key in (caller("ada", "one"), "one"), (caller("eve", "two"), "two"), (legacy, "three"):
+            assert json.loads((await client.call("environment")).text)["API_KEY"] == key
+        assert (await running.modern("ada").call("environment")).status == 401
+        assert "credential changed" in (await caller("ada", "new").call("environment")).cause
+        assert json.loads((await caller("ada", "new").call("environment")).text)["API_KEY"] == "new"
+        assert (await legacy.moved(headers={"x-key": "new"}).call("pid")).status == 404
+
+
+async def test_it_is_ready_only_while_an_http_server_answers(ledger):
+    port = free_port()
+    with shim(ledger, "--single-client", "--url", f"http://127.0.0.1:{port}/mcp") as running:
+        assert [running.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+        with socket.create_server(("127.0.0.1", port)):
+            await until(lambda: running.get("/readyz").status_code == 200)
+        assert running.get("/readyz").status_code == 503

@@ -27,6 +27,7 @@ async def test_a_dead_owner_gives_clear_errors_and_nothing_runs_twice(ledger):
             assert answer.failure == (200, -32602)
             assert "has stopped" in answer.cause
         assert (await session.call("count")).status == 404
+        assert "remembered of earlier calls is gone" in (await client.call("count")).cause
         assert [(await client.call("count")).text for _ in range(2)] == ["1", "2"]
         await until(lambda: not is_alive(pid))
 
@@ -34,6 +35,20 @@ async def test_a_dead_owner_gives_clear_errors_and_nothing_runs_twice(ledger):
             assert "has stopped" in (await survivor.retry(suspended)).cause
             assert (await heir.modern("ada").call("count")).text == "3"
     assert [ledger[label] for label in ("asked", "job", "held")] == [["started"]] * 3
+
+
+async def test_a_handle_works_on_any_replica_for_as_long_as_its_own_lives(ledger):
+    with group(ledger, *BY_HEADER, "--handles") as replicas:
+        handle = (await replicas.first.modern("ada").call("open_session")).result["structuredContent"]
+        assert [(await replicas.balancer.modern("ada").call("count", **handle)).text for _ in "ab"] == ["1", "2"]
+        assert (await replicas.second.modern("eve").call("count", **handle)).result["isError"]
+        elsewhere, uri = replicas.second.modern("ada"), f"mcp-session:{handle['session']}/note://1"
+        async with elsewhere.listen(resourceSubscriptions=[uri]) as stream:
+            assert stream.honoured == {"resourceSubscriptions": [uri]}
+            await elsewhere.call("change", uri="note://1", **handle)
+            assert (await stream.next())["params"]["uri"] == uri
+        replicas.first.kill()
+        assert "Call open_session" in (await elsewhere.call("count", **handle)).text
 
 
 async def test_a_draining_replica_finishes_what_it_relays_and_hands_its_callers_over(ledger):
@@ -50,6 +65,7 @@ async def test_a_draining_replica_finishes_what_it_relays_and_hands_its_callers_
             leaving.process.terminate()
             assert (await stream.answer()).result["resultType"] == "complete"
 
+        assert "the replica that held it" in (await staying.modern("ada").call("pid")).cause
         assert (await staying.modern("ada").call("pid")).text != old_pid
         assert (await staying.modern("ada").retry(suspended, "late")).text == "late"
         ledger.release("own")

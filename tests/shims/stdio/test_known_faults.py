@@ -63,12 +63,17 @@ def test_large_and_dripping_replies_arrive_intact(tmp_path, era):
         assert host.text("drip", text="ไทย 🙂 \u2028") == "ไทย 🙂 \u2028"
 
 
-@in_both_eras
-def test_an_exit_fails_its_call_and_the_next_gets_a_new_process(tmp_path, era):
-    with hosting(tmp_path, era=era) as host:
+def test_an_exit_fails_its_call_and_the_next_gets_a_new_process(tmp_path):
+    with hosting(tmp_path) as host:
         before = host.describe()
         assert "exited with status 3" in host.call("exit")["error"]["message"]
         assert host.describe()["pid"] != before["pid"]
+
+
+def test_a_legacy_host_sees_its_server_exit(tmp_path):
+    with hosting(tmp_path, era="legacy") as host:
+        assert "exited with status 3" in host.call("exit")["error"]["message"]
+        assert host.process.wait() == 2
 
 
 @pytest.mark.parametrize("ending", ["end of input", signal.SIGTERM, signal.SIGKILL], ids=str)
@@ -114,7 +119,9 @@ async def test_an_http_server_that_demands_a_session_and_then_forgets_it(tmp_pat
 
     def visit():
         with hosting(tmp_path, "--url", f"{origin}/mcp", "--header", "X-Key: k", era=era) as host:
-            return [host.text("first"), host.text("second")]
+            first = host.text("first")
+            assert "remembered of earlier calls is gone" in host.call("unaware")["error"]["message"]
+            return [first, host.text("second")]
 
     async with scripted(script) as (origin, exchanges):
         first, second = await asyncio.to_thread(visit)
