@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING
 from shims.asgi import App, Receive, Scope, Send, respond_json
 from shims.core import Shim
 from shims.front.http import HttpFront
+from shims.front.monitoring import Monitoring
 from shims.front.origins import OriginGuard
-from shims.front.probes import Probes
 from shims.identity import Gate, Identity
-from shims.metrics import ServeMetrics
 from shims.settings import Settings
 from shims.upstream import Command, Endpoint, TransportError, Url
 
@@ -68,8 +67,8 @@ class ShimApp:
                 app = replica.route(app, shim.lose_memory)
             if self._gate:
                 app = self._gate.before(app)
-            app = ServeMetrics(app, shim.metrics, lambda: shim.gauges() | (replica.gauges() if replica else {}))
-            self.chain = OriginGuard(Probes(app, shim), self._settings)
+            app = Monitoring(app, shim, lambda: shim.gauges() | (replica.gauges() if replica else {}))
+            self.chain = OriginGuard(app, self._settings)
             yield shim
 
     async def drain(self, shim: Shim) -> None:

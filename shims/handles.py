@@ -12,7 +12,7 @@ from shims.protocol.jsonrpc import member
 from shims.protocol.request import Request
 from shims.sessions.launcher import Launcher
 from shims.sessions.pool import Pool
-from shims.upstream import Message
+from shims.upstream import Message, TransportError
 
 Serve = Callable[[Request], Awaitable[Message]]
 
@@ -20,9 +20,18 @@ _ADDED_LISTS = {"tools/list": "tools", "resources/templates/list": "resourceTemp
 
 
 class Handles:
-    def __init__(self, serve: Serve, pool: Pool, launcher: Launcher, id_prefix: str, idle_seconds: float) -> None:
+    def __init__(
+        self,
+        serve: Serve,
+        pool: Pool,
+        launcher: Launcher,
+        id_prefix: str,
+        idle_seconds: float,
+        failure: Callable[[TransportError], ProtocolError],
+    ) -> None:
         self._serve = serve
         self._pool = pool
+        self._failure = failure
         self._launcher = launcher
         self._id_prefix = id_prefix
         self._tools = handles.own_tools(idle_seconds)
@@ -62,9 +71,9 @@ class Handles:
         request.handle, request.opens_handle = self._id_prefix + secrets.token_hex(16), True
         try:
             self._pool.unwatch(await self._pool.watch(request))
-        except BaseException:
+        except BaseException as error:
             self._pool.own.close(self._pool.tenant_of(request))
-            raise
+            raise self._failure(error) if isinstance(error, TransportError) else error from None
         opened = {handles.ARGUMENT: request.handle}
         return self._result(_text(msgspec.json.encode(opened).decode()) | {"structuredContent": opened})
 

@@ -3,12 +3,10 @@
 import logging
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TYPE_CHECKING
-
-from shims.asgi import App, Receive, Scope, Send, respond, route_path
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -16,6 +14,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 Gauges = Callable[[], Mapping[str, int]]
+
+CONTENT_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0, 300.0)
 # Clients choose the method, and each new label would be a time series for good.
@@ -53,6 +53,7 @@ class _Series:
 class Metrics:
     def __init__(self) -> None:
         self._series: defaultdict[tuple[str, str], _Series] = defaultdict(_Series)
+        self._logs_requests = logger.isEnabledFor(logging.DEBUG)
 
     def observe(self, era: str, method: str, outcome: str, seconds: float) -> None:
         method = method if method in _METHODS else "other"
@@ -60,9 +61,14 @@ class Metrics:
         series.outcomes[outcome] = series.outcomes.get(outcome, 0) + 1
         series.buckets[bisect_left(_BUCKETS, seconds)] += 1
         series.seconds += seconds
-        if logger.isEnabledFor(logging.DEBUG):
+        if self._logs_requests:
             fields = {"era": era, "method": method, "outcome": outcome, "seconds": round(seconds, 4)}
             logger.debug("request", extra=fields)
+
+    def exposition(self, gauges: Gauges) -> bytes:
+        from prometheus_client import generate_latest
+
+        return generate_latest(_Collector(self, gauges))
 
     def families(self) -> Iterator["Metric"]:
         from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
@@ -80,28 +86,17 @@ class Metrics:
         yield durations
 
 
-class ServeMetrics:
-    """ASGI middleware that answers `GET /metrics`."""
-
-    def __init__(self, app: App, metrics: Metrics, gauges: Gauges) -> None:
-        self._app = app
-        self._metrics = metrics
-        self._gauges = gauges
-
-    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope.get("method") != "GET" or route_path(scope) != "/metrics":
-            return self._app(scope, receive, send)
-        from prometheus_client import generate_latest
-
-        content_type = b"text/plain; version=0.0.4; charset=utf-8"
-        return respond(send, 200, generate_latest(self), [(b"content-type", content_type)])
+@dataclass
+class _Collector:
+    metrics: Metrics
+    gauges: Gauges
 
     def collect(self) -> Iterator["Metric"]:
         from prometheus_client import PROCESS_COLLECTOR
         from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-        yield from self._metrics.families()
-        for name, value in self._gauges().items():
+        yield from self.metrics.families()
+        for name, value in self.gauges().items():
             family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             yield family(f"mcp_shim_{name}", f"{name.replace('_', ' ').capitalize()}.", value)
         yield from PROCESS_COLLECTOR.collect()

@@ -1,9 +1,9 @@
 """Serving Modern requests."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from shims.calls.call import Call, Done, InputRequired, State
+from shims.calls.call import Call, Done, InputRequired
 from shims.calls.rounds import Rounds
 from shims.calls.tasks import Tasks
 from shims.countdown import Countdown
@@ -13,6 +13,7 @@ from shims.protocol.errors import ProtocolError
 from shims.protocol.handles import UnknownHandle
 from shims.protocol.jsonrpc import member
 from shims.protocol.request import Request, check_version
+from shims.protocol.tools import Tool
 from shims.sessions.catalog import ToolOrder
 from shims.sessions.launcher import Launcher
 from shims.sessions.losses import Losses
@@ -63,41 +64,53 @@ class Modern:
         self._failure = failure
         self._serve: Serve = self._route
         if settings.handles:
-            self._serve = Handles(self._route, self.pool, launcher, id_prefix, limits.idle_timeout).serve
+            self._serve = Handles(self._route, self.pool, launcher, id_prefix, limits.idle_timeout, failure).serve
 
-    async def serve(self, request: Request) -> Message:
+    def serve(self, request: Request) -> Awaitable[Message]:
         """The result. Raises `ProtocolError`. Cancelling it cancels the request upstream."""
         _validate(request)
+        return self._serve(request)
+
+    def _route(self, request: Request) -> Awaitable[Message]:
+        if request.method in names.CALLS:
+            is_retry = request.params.get("requestState") is not None
+            return self.rounds.resume(request) if is_retry else self._start(request)
+        return self.tasks.serve(request) if request.method in names.TASK_METHODS else self._start(request)
+
+    async def _start(self, request: Request, *, is_resent: bool = False) -> Message:
         try:
-            return await self._serve(request)
+            if request.method not in names.CALLS:
+                return await self._serve_without_questions(request)
+            session = self.pool.take(request) or await self.pool.acquire(request)
+            try:
+                if request.method not in session.known_calls:
+                    raise errors.no_such_method(request.method)
+                needs_tool = request.method == "tools/call" and (request.headers is not None or session.runs_tasks)
+                if needs_tool and not session.catalog.is_current:
+                    await session.catalog.load()
+                tool = session.catalog.tools.get(request.params["name"]) if needs_tool else None
+                call = self._prepare(session, request, tool)
+            except BaseException:
+                self.pool.release(session)
+                raise
+            return await self._turn(call, request)
         except TransportError as error:
-            raise self._failure(error) from None
+            if is_resent or not isinstance(error, SessionLost):
+                raise self._failure(error) from None
+        return await self._start(request, is_resent=True)
 
-    async def _route(self, request: Request) -> Message:
-        if request.method in names.TASK_METHODS:
-            return await self.tasks.serve(request)
-        if request.method in names.CALLS and request.params.get("requestState") is not None:
-            return await self.rounds.resume(request)
-        try:
-            return await self._start(request)
-        except SessionLost:
-            return await self._start(request)
-
-    async def _start(self, request: Request) -> Message:
+    async def _serve_without_questions(self, request: Request) -> Message:
         if request.method == "subscriptions/listen":
             return await self.subscriptions.listen(request, self.pool, self.tasks.view)
         if request.method == "server/discover":
             return await self._discover(request)
-        session = self.pool.take(request) or await self.pool.acquire(request)
+        session = await self.pool.acquire(request)
         try:
             if not session.may_know(request.method):
                 raise errors.no_such_method(request.method)
-            if request.method not in names.CALLS:
-                return self._complete(session.present(await self._forward(session, request)), request.method)
-            call = await self._prepare(session, request)
+            return self._complete(session.present(await self._forward(session, request)), request.method)
         finally:
             self.pool.release(session)
-        return await self._turn(call, request)
 
     async def _discover(self, request: Request) -> Message:
         running = (occupant.hello for occupant in self._seats.occupants if occupant.hello)
@@ -131,36 +144,28 @@ class Modern:
             return {**result, "tools": self._order.sorted(session.catalog.learn(result))}
         return result
 
-    async def _prepare(self, session: Session, request: Request) -> Call:
-        params, as_task = request.legacy_params(), False
-        runs_tasks = session.runs_tasks
-        needs_definition = request.method == "tools/call" and (request.headers is not None or runs_tasks)
-        if needs_definition and (tool := await session.catalog.find(params["name"])):
-            if request.headers is not None:
-                headers.check_param_headers(request, request.headers, tool)
-            if runs_tasks and tool.task_support == "required" and not request.declares_tasks:
+    def _prepare(self, session: Session, request: Request, tool: Tool | None) -> Call:
+        """The call takes over the request's hold on the session."""
+        params = request.legacy_params()
+        if tool and tool.header_params and request.headers is not None:
+            headers.check_param_headers(request, request.headers, tool)
+        if tool and session.runs_tasks and tool.task_support in ("optional", "required"):
+            if request.declares_tasks:
+                self.tasks.check_room(session)
+                self.tasks.starting += 1
+                params["task"] = {"ttl": int(self._settings.limits.task_timeout * 1000)}
+                adopt = partial(self.tasks.adopt, session, request)
+                return Call(session, request, params, self._call_timeout, adopt, self._task_call_over)
+            if tool.task_support == "required":
                 raise errors.missing_capability(tasks.REQUIRED)
-            as_task = runs_tasks and request.declares_tasks and tool.task_support in ("optional", "required")
-        if as_task:
-            self.tasks.check_room(session)
-            self.tasks.starting += 1
-            params["task"] = {"ttl": int(self._settings.limits.task_timeout * 1000)}
-        session.users += 1
-        return Call(
-            session,
-            request,
-            params,
-            timeout=self._call_timeout,
-            conclude=partial(self.tasks.adopt, session, request) if as_task else Done,
-            on_over=partial(self._call_over, session, as_task),
-        )
+        return Call(session, request, params, self._call_timeout, Done, self.pool.release)
 
-    def _call_over(self, session: Session, as_task: bool) -> None:
-        self.tasks.starting -= as_task
+    def _task_call_over(self, session: Session) -> None:
+        self.tasks.starting -= 1
         self.pool.release(session)
 
     async def _turn(self, call: Call, request: Request) -> Message:
-        session, is_first = call.session, call.state is State.NEW
+        session, is_first = call.session, not call.resumed
         try:
             outcome = await call.take_turn(request)
             while isinstance(outcome, InputRequired) and (bound := self._bound_on_waiting(session)):
@@ -208,13 +213,10 @@ class Modern:
 
 
 def _validate(request: Request) -> None:
-    if request.headers is not None:
-        headers.check_version_header(request, request.headers)
-    check_version(request)
-    if request.headers is not None:
+    if request.headers is None:
+        check_version(request)
+    else:
         headers.check_standard_headers(request, request.headers)
-    if request.method in names.REMOVED_METHODS:
-        raise errors.no_such_method(request.method)
     if subject := names.CALLS.get(request.method):
         if type(request.params.get(subject)) is not str:
             raise errors.malformed(f"params.{subject} must be a string")
@@ -222,3 +224,5 @@ def _validate(request: Request) -> None:
             type(answers) is not dict or not all(type(answer) is dict for answer in answers.values())
         ):
             raise errors.malformed("inputResponses must be an object of objects")
+    elif request.method in names.REMOVED_METHODS:
+        raise errors.no_such_method(request.method)

@@ -6,7 +6,7 @@ call stays open upstream, which is why its effects happen once.
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
@@ -34,6 +34,9 @@ class State(IntEnum):
     OVER = auto()
 
 
+# Looking a member up on its enum is slow on Python 3.11.
+_NEW, _ATTENDED, _SUSPENDED, _OVER = State
+
 _TRANSITIONS = {
     State.NEW: (State.ATTENDED, State.OVER),
     State.ATTENDED: (State.SUSPENDED, State.OVER),
@@ -57,62 +60,73 @@ Outcome = Done | ProtocolError | TransportError
 
 
 class Call(Inquiry):
+    state = _NEW
+    is_deserted = False
+    """It runs on after its question has lapsed, for a retry that may still come."""
+    _carried_a_guess = False
+    _upstream_id: int | None = None
+    _outcome: Outcome | None = None
+    _wake: asyncio.Future[None] | None = None
+    _held_logs: deque[Message] | None = None
+    _after_url_error: Message | None = None
+
     def __init__(
         self,
         session: Session,
         request: Request,
         params: Message,
-        *,
         timeout: Countdown,
-        conclude: Callable[[Message], Done] = Done,
-        on_over: Callable[[], None],
+        conclude: Callable[[Message], Done],
+        on_over: Callable[[Session], None],
     ) -> None:
         """`conclude` gets the server's result the moment it arrives, before any later message is looked at."""
-        super().__init__(session, request)
-        self.state = State.NEW
-        self.is_deserted = False
-        """It runs on after its question has lapsed, for a retry that may still come."""
-        self._carried_a_guess = False
+        Inquiry.__init__(self, session, request)
         self._request = request
         self._params = params
         self._timeout = timeout
         self._conclude = conclude
         self._on_over = on_over
-        self._upstream_id: int | None = None
-        self._outcome: Outcome | None = None
-        self._wake: asyncio.Future[None] | None = None
-        self._early_answers = dict(request.params.get("inputResponses") or ())
-        self._held_logs: deque[Message] | None = None
-        self._after_url_error: Message | None = None
+        self._early_answers: Message | None = request.params.get("inputResponses")
 
     @property
     def is_attended(self) -> bool:
-        return self.state is State.ATTENDED and not self.is_deserted
+        return self.state is _ATTENDED and not self.is_deserted
 
     async def take_turn(self, request: Request) -> InputRequired | Done:
         """Raises `ProtocolError` or `TransportError` if that is how the call ends. Cancelling it cancels the call."""
-        retry = self.state is not State.NEW
-        if self.state is not State.OVER:
-            self._move(State.ATTENDED)
-            self._request, self.capabilities, self.resumed = request, request.capabilities, self.session.router.tick()
+        session, is_retry = self.session, self.state is not _NEW
+        if self.state is not _OVER:
+            self._move(_ATTENDED)
+            self._request, self.capabilities, self.resumed = request, request.capabilities, session.router.tick()
             self._timeout.start(self._time_out)
             if request.log_level is not None:
-                self.session.log_levels[request.log_level] += 1
+                session.log_levels[request.log_level] += 1
             try:
-                await self._run(request, retry)
+                if request.log_level is not None:
+                    await session.apply_log_level()
+                if is_retry or session.roots.are_wanted:
+                    self._begin_turn(request, is_retry)
+                while not self.questions and not self._outcome:
+                    if self._upstream_id is None and session.roots.are_wanted:
+                        await session.roots.settle()
+                    if self._upstream_id is None and not self._outcome:
+                        self._send()
+                    if not self._outcome:
+                        self._wake = session.loop.create_future()
+                        await self._wake
             except BaseException:
                 self.abandon("the client cancelled it")
                 raise
             finally:
                 self._timeout.stop(self._time_out)
                 if request.log_level is not None:
-                    self.session.log_levels[request.log_level] -= 1
-        if self.state is not State.OVER:
+                    session.log_levels[request.log_level] -= 1
+        if self.state is not _OVER:
             if self.questions:
-                self._move(State.SUSPENDED)
-                self._early_answers.clear()
+                self._move(_SUSPENDED)
+                self._early_answers = None
                 return InputRequired(self.show())
-            self._move(State.OVER)
+            self._move(_OVER)
         if isinstance(self._outcome, Done):
             return self._outcome
         assert self._outcome
@@ -120,7 +134,7 @@ class Call(Inquiry):
 
     def abandon(self, reason: str) -> None:
         """The cancellation goes first, so that a server which honours it never sees the answers."""
-        if self.state is State.OVER:
+        if self.state is _OVER:
             return
         if self._upstream_id is not None:
             self.session.link.cancel(self._upstream_id, reason)
@@ -133,13 +147,13 @@ class Call(Inquiry):
         if self.entry:
             self.entry.end("cancelled")
         self._outcome = self._outcome or ProtocolError(errors.INTERNAL_ERROR, f"The call was cancelled: {reason}.")
-        self._move(State.OVER)
+        self._move(_OVER)
         self._hand_back(others)
         self._rouse()
 
     def outlive_questions(self) -> Request | None:
         """Give up the questions alone, if the call may not be what asked them. Returns a request that takes it on."""
-        if self.state is State.OVER or not (self._outcome or (self._carried_a_guess and self._upstream_id)):
+        if self.state is _OVER or not (self._outcome or (self._carried_a_guess and self._upstream_id)):
             return None
         self.abandon_questions()
         return replace(self._request, meta={}, log_level=None)
@@ -149,13 +163,13 @@ class Call(Inquiry):
         key = self.add(question)
         if self._early_answers and key in self._early_answers:
             question.shown = True
-            self.answer({key: self._early_answers.pop(key)})
+            self.answer({key: self._early_answers[key]})
             question.shown = False
         if self.is_attended and len(self.questions) == 1:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._rouse)
 
     def log(self, message: Message) -> bool:
-        if self.state is State.SUSPENDED:
+        if self.state is _SUSPENDED:
             self._held_logs = self._held_logs or deque(maxlen=_MAX_HELD_LOGS)
             self._held_logs.append(message)
             return True
@@ -169,28 +183,15 @@ class Call(Inquiry):
         if self.is_attended and (token := self._request.meta.get("progressToken")) is not None:
             self._request.notify(notification(message["method"], {**message["params"], "progressToken": token}))
 
-    async def _run(self, request: Request, retry: bool) -> None:
-        session = self.session
-        if request.log_level is not None:
-            await session.apply_log_level()
-        if retry:
+    def _begin_turn(self, request: Request, is_retry: bool) -> None:
+        if is_retry:
             while self._held_logs:
                 self.log(self._held_logs.popleft())
             self._take_answers(member(request.params, "inputResponses"))
-        elif session.roots.are_wanted and "roots" in request.capabilities:
+        elif "roots" in request.capabilities:
             self.offer(Question(None, names.LIST_ROOTS, {}))
-        elif session.roots.are_wanted:
-            session.roots.supply(None)
-        while not self.questions and not self._outcome:
-            if self._upstream_id is None:
-                if session.roots.are_wanted:
-                    await session.roots.settle()
-                if self.state is State.OVER:
-                    break
-                self._send()
-            if not self._outcome:
-                self._wake = asyncio.get_running_loop().create_future()
-                await self._wake
+        else:
+            self.session.roots.supply(None)
 
     def _take_answers(self, answers: Message) -> None:
         declined = any(member(answers, key).get("action") in ("decline", "cancel") for key in self.questions)
@@ -219,12 +220,12 @@ class Call(Inquiry):
         router.carriers.pop(self._upstream_id or 0, None)
         self._upstream_id = None
         # A question that has been shown may be another call's, so the result waits for the retry that answers it.
-        unshown = [self.questions.pop(key) for key, question in list(self.questions.items()) if not question.shown]
+        unshown = self._take_unshown() if self.questions else ()
         if isinstance(reply, TransportError):
             self._outcome = reply
             self.session.calls -= isinstance(reply, SessionLost)
             router.give_up(self)
-        elif lacking := self.lacking_for(reply):
+        elif self.refusal and (lacking := self.lacking_for(reply)):
             self._outcome = errors.missing_capability(lacking)
         elif "error" not in reply:
             self._outcome = self._conclude(member(reply, "result"))
@@ -232,8 +233,9 @@ class Call(Inquiry):
             self._outcome = self._outcome or results.modern_error(error, self._request.method, self._params)
         if self.entry and self._outcome and not isinstance(reply, SessionLost):
             self._record(self.entry, self._outcome)
-        self._hand_back(unshown)
-        if self.session.link.error and self.state is State.SUSPENDED:
+        if unshown or router.waiting:
+            self._hand_back(unshown)
+        if self.session.link.error and self.state is _SUSPENDED:
             self.abandon(str(reply))
         self._rouse()
 
@@ -243,7 +245,10 @@ class Call(Inquiry):
         elif outcome.result_type == "complete":
             entry.end(results.outcome({"result": outcome.result}))
 
-    def _hand_back(self, questions: list[Question]) -> None:
+    def _take_unshown(self) -> list[Question]:
+        return [self.questions.pop(key) for key, question in list(self.questions.items()) if not question.shown]
+
+    def _hand_back(self, questions: Iterable[Question]) -> None:
         router = self.session.router
         for question in questions:
             router.ask(question)
@@ -273,5 +278,5 @@ class Call(Inquiry):
     def _move(self, state: State) -> None:
         assert state in _TRANSITIONS[self.state], f"{self.state} to {state}"
         self.state = state
-        if state is State.OVER:
-            self._on_over()
+        if state is _OVER:
+            self._on_over(self.session)

@@ -12,18 +12,19 @@ from shims.upstream import Message
 
 class Inquiry:
     began = resumed = 0
+    refusal: tuple[Message, str, bool] | None = None
+    _used_keys: set[str] | None = None
 
     def __init__(self, session: Session, request: Request) -> None:
         self.session = session
         self.capabilities = request.capabilities
         self.entry = request.entry
         self.questions: dict[str, Question] = {}
-        self.used_keys: set[str] = set()
-        self._refusal: tuple[Message, str, bool] | None = None
 
     def add(self, question: Question) -> str:
-        key = questions.name_key(question.method, question.params, self.used_keys)
-        self.used_keys.add(key)
+        self._used_keys = self._used_keys or set()
+        key = questions.name_key(question.method, question.params, self._used_keys)
+        self._used_keys.add(key)
         self.questions[key] = question
         return key
 
@@ -52,8 +53,8 @@ class Inquiry:
             self.session.router.abandon(self.questions.popitem()[1])
 
     def refused(self, lacking: Message, refusal: str, *, surely: bool) -> None:
-        earlier = self._refusal[0] if self._refusal else {}
-        self._refusal = earlier | lacking, refusal, surely
+        earlier = self.refusal[0] if self.refusal else {}
+        self.refusal = earlier | lacking, refusal, surely
 
     def lacking_for(self, response: Message) -> Message | None:
         """The capability whose lack made this fail.
@@ -61,7 +62,7 @@ class Inquiry:
         A server that went on without an answer has done its work, so its result stands: -32021 would invite the
         client to run it again.
         """
-        if not self._refusal or not results.has_failed(response):
+        if not self.refusal or not results.has_failed(response):
             return None
-        lacking, refusal, surely = self._refusal
+        lacking, refusal, surely = self.refusal
         return lacking if surely or refusal.encode() in msgspec.json.encode(response) else None

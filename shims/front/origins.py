@@ -4,8 +4,8 @@ import re
 from collections.abc import Awaitable
 from functools import lru_cache, partial
 
-from shims.asgi import App, Event, Receive, Scope, Send, respond, route_path
-from shims.front import probes
+from shims.asgi import App, Event, Receive, Scope, Send, headers_of, respond, route_path
+from shims.front.monitoring import PROBES
 from shims.front.reply import respond_error
 from shims.protocol.errors import INVALID_REQUEST, ProtocolError
 from shims.settings import Settings
@@ -25,7 +25,7 @@ class OriginGuard:
         self._origins = {origin.lower().rstrip("/").encode() for origin in settings.allow_origins}
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        headers = dict(scope["headers"])
+        headers = headers_of(scope)
         host, origin = _without_port(headers.get(b"host", b"")), headers.get(b"origin")
         if host not in self._hosts and b"*" not in self._hosts and not _is_monitoring(route_path(scope), host):
             return _forbid(send, "Host", "--allow-host")
@@ -54,7 +54,7 @@ def _without_port(host: bytes) -> bytes:
 
 def _is_monitoring(path: str, host: bytes) -> bool:
     """Scrapers come by address, whatever name clients use. Rebinding takes a name."""
-    return path in probes.PATHS or (path == "/metrics" and bool(_ADDRESS.fullmatch(host)))
+    return path in PROBES or (path == "/metrics" and bool(_ADDRESS.fullmatch(host)))
 
 
 async def _send_to_page(send: Send, origin: bytes, event: Event) -> None:

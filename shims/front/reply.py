@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from shims.asgi import Headers, Receive, Send, respond_json
+from shims.asgi import JSON_TYPE, Headers, Receive, Send, respond_json
 from shims.caller import Caller
 from shims.countdown import Countdown
 from shims.protocol.errors import ProtocolError
@@ -39,6 +39,14 @@ class Reply:
     Most calls end within a moment, so the tasks that watch the connection and write the stream start only on demand.
     """
 
+    headers: Headers = ()
+    is_gone = False
+    _buffered = 0
+    _ended = False
+    _is_watching = True
+    _writer: asyncio.Task[None] | None = None
+    _watcher: asyncio.Task[None] | None = None
+
     def __init__(
         self,
         receive: Receive,
@@ -48,18 +56,11 @@ class Reply:
         hung_up: Callable[[], object],
         caller: Caller | None,
     ) -> None:
-        self.headers: Headers = ()
-        self.is_gone = False
         self._receive = receive
         self._send = send
         self._max_buffer_bytes = max_buffer_bytes
         self._hung_up = hung_up
         self._expires = caller.expires if caller else None
-        self._events: deque[bytes] = deque()
-        self._buffered = 0
-        self._ended = False
-        self._writer: asyncio.Task[None] | None = None
-        self._watcher: asyncio.Task[None] | None = None
         self._watch_after = watch_after
         watch_after.start(self._start_watching)
 
@@ -81,20 +82,24 @@ class Reply:
 
     async def finish(self, request_id: RequestId | None, outcome: Message | ProtocolError | None) -> None:
         """`outcome` is the last message, or None if there is none."""
-        self.stop_watching()
+        self._stop_watching()
         if self.is_gone:
             return
         if not self._writer and isinstance(outcome, ProtocolError):
             await respond_error(self._send, outcome, request_id)
         elif not self._writer and outcome:
-            await respond_json(self._send, 200, outcome, self.headers)
+            body = encode(outcome)
+            headers = [JSON_TYPE, (b"content-length", b"%d" % len(body)), *self.headers]
+            await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+            await self._send({"type": "http.response.body", "body": body})
         else:
             self._ended = True
             message = outcome.response(request_id) if isinstance(outcome, ProtocolError) else outcome
             self._write(b"event: message\ndata: %s\n\n" % encode(message) if message else b"")
             await self._wait_until_written()
 
-    def stop_watching(self) -> None:
+    def _stop_watching(self) -> None:
+        self._is_watching = False
         self._watch_after.stop(self._start_watching)
         if self._watcher:
             self._timer.cancel()
@@ -102,18 +107,20 @@ class Reply:
 
     def close(self) -> None:
         self.is_gone = True
-        self.stop_watching()
+        if self._is_watching:
+            self._stop_watching()
         if self._writer:
             self._writer.cancel()
 
     def _write(self, event: bytes) -> None:
         if self.is_gone:
             return
-        self._events.append(event)
-        self._buffered += len(event)
         if not self._writer:
+            self._events: deque[bytes] = deque()
             self._more = asyncio.Event()
             self._writer = asyncio.create_task(self._stream())
+        self._events.append(event)
+        self._buffered += len(event)
         self._more.set()
 
     async def _stream(self) -> None:
@@ -140,7 +147,7 @@ class Reply:
         self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
 
     def _keep_alive(self) -> None:
-        if not self._events:
+        if not self._buffered:
             self.open()
         self._timer = asyncio.get_running_loop().call_later(KEEP_ALIVE_SECONDS, self._keep_alive)
 
@@ -151,5 +158,6 @@ class Reply:
 
     def _give_up(self) -> None:
         self.close()
-        self._events.clear()
+        if self._writer:
+            self._events.clear()
         self._hung_up()

@@ -10,6 +10,7 @@ import socket
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from http import HTTPStatus
 from typing import cast
 from urllib.parse import unquote
@@ -24,6 +25,9 @@ _SWEEP_SECONDS = 15
 _IDLE_SWEEPS = 5
 """Longer than load balancers keep an idle connection, so that none sends a call on one that is closing."""
 _MAX_HEAD_BYTES = 64 * 1024
+_MAX_KNOWN_HEADS = 8
+_MAX_KNOWN_HEAD_BYTES = 4096
+_NO_HEAD = (b"", b"", b"")
 _MAX_UNREAD_BYTES = 256 * 1024
 _JOIN_BYTES = 64 * 1024
 _CLOSING_SECONDS = 2
@@ -76,6 +80,8 @@ class Connection(asyncio.Protocol):
         self._reading: _Exchange | None = None
         self._queue: deque[_Exchange] = deque()
         self._arrival: asyncio.Future[None] | None = None
+        self._is_between_requests = True
+        self._known_heads: dict[bytes, tuple[Scope, int]] = {}
         self._head_bytes = 0
         self._idle_sweeps = 0
         self._is_paused = False
@@ -96,6 +102,12 @@ class Connection(asyncio.Protocol):
         del self._parser
 
     def data_received(self, data: bytes) -> None:
+        head, _, body = data.partition(b"\r\n\r\n") if self._is_between_requests and not self._queue else _NO_HEAD
+        if (known := self._known_heads.get(head)) and known[1] == len(body):
+            exchange = _Exchange(self, known[0], True, True)
+            exchange.chunks, exchange.is_complete = [body], True
+            self._queue.append(exchange)
+            return self.wake()
         self._head_bytes += len(data)
         try:
             self._parser.feed_data(data)
@@ -107,6 +119,8 @@ class Connection(asyncio.Protocol):
             return self._reject(400)
         if self._head_bytes > _MAX_HEAD_BYTES:
             return self._reject(431)
+        if head and body and self._is_between_requests and len(self._queue) == 1:
+            self._remember(head, body, self._queue[0])
         if len(self._queue) > 1 or (self._reading and self._reading.unread > _MAX_UNREAD_BYTES):
             self._is_paused = True
             self.transport.pause_reading()
@@ -119,6 +133,9 @@ class Connection(asyncio.Protocol):
         if self.writable:
             self.writable.set_result(None)
             self.writable = None
+
+    def on_message_begin(self) -> None:
+        self._is_between_requests = False
 
     def on_url(self, part: bytes) -> None:
         self._target += part
@@ -146,6 +163,7 @@ class Connection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         if self._reading:
             self._reading.is_complete = True
+        self._is_between_requests = True
         # Trailers are dropped, and must not become the next request's headers.
         self._reading, self._target, self._headers, self._head_bytes = None, b"", [], 0
 
@@ -160,7 +178,8 @@ class Connection(asyncio.Protocol):
         if self._is_paused and len(self._queue) < 2 and not self.is_lost:
             self._is_paused = False
             self.transport.resume_reading()
-        self.wake()
+        if self._arrival:
+            self.wake()
         self._arrival = self._loop.create_future()
         return self._arrival
 
@@ -197,6 +216,13 @@ class Connection(asyncio.Protocol):
             self._idle_sweeps = 0
         return None
 
+    def _remember(self, head: bytes, body: bytes, exchange: "_Exchange") -> None:
+        """A client repeats its heads byte for byte. One that led a plain, whole request need not be parsed again."""
+        if exchange.keeps_alive and exchange.chunks == [body] and len(head) < _MAX_KNOWN_HEAD_BYTES:
+            if len(self._known_heads) >= _MAX_KNOWN_HEADS:
+                self._known_heads.clear()
+            self._known_heads[head] = exchange.scope, len(body)
+
     def _decline_upgrade(self) -> None:
         """The parser takes the offer as accepted, so it reads the head again without. Java's client offers HTTP/2."""
         kept = [b"%s: %s\r\n" % header for header in self._headers if header[0] != b"upgrade"]
@@ -214,31 +240,16 @@ class Connection(asyncio.Protocol):
 
 
 class _Exchange:
-    __slots__ = (
-        "_connection",
-        "_head",
-        "_is_chunked",
-        "_is_read",
-        "_may_chunk",
-        "_was_continued",
-        "chunks",
-        "is_answered",
-        "is_complete",
-        "is_started",
-        "keeps_alive",
-        "scope",
-        "unread",
-    )
+    is_complete = is_started = is_answered = False
+    unread = 0
+    _is_read = _is_chunked = _was_continued = False
 
     def __init__(self, connection: Connection, scope: Scope, may_chunk: bool, keeps_alive: bool) -> None:
         self.scope = scope
         self.keeps_alive = keeps_alive and may_chunk
         self.chunks: list[bytes] = []
-        self.unread = 0
-        self.is_complete = self.is_started = self.is_answered = False
         self._connection = connection
         self._may_chunk = may_chunk
-        self._is_read = self._is_chunked = self._was_continued = False
         self._head = b""
 
     async def receive(self) -> Event:
@@ -276,12 +287,7 @@ class _Exchange:
         return None
 
     def _start(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
-        head, has_length = _STATUS_LINES.get(status) or b"HTTP/1.1 %d \r\n" % status, False
-        for name, value in headers:
-            head += b"%s: %s\r\n" % (name, value)
-            has_length = has_length or name == b"content-length"
-        if not head.count(b"\n") == head.count(b"\r") == len(headers) + 1:
-            raise ValueError("a response header holds a line break")
+        head, has_length = _head(status, *headers)
         if not has_length and self._may_chunk:
             self._is_chunked = True
             head += b"transfer-encoding: chunked\r\n"
@@ -294,6 +300,15 @@ class _Exchange:
         if self.is_complete or self._was_continued:
             return False
         return any(name == b"expect" and value.lower() == b"100-continue" for name, value in self.scope["headers"])
+
+
+@lru_cache(maxsize=1024)
+def _head(status: int, *headers: tuple[bytes, bytes]) -> tuple[bytes, bool]:
+    """With whether it gives a length."""
+    lines = b"".join(b"%s: %s\r\n" % header for header in headers)
+    if not lines.count(b"\n") == lines.count(b"\r") == len(headers):
+        raise ValueError("a response header holds a line break")
+    return (_STATUS_LINES.get(status) or b"HTTP/1.1 %d \r\n" % status) + lines, b"content-length" in dict(headers)
 
 
 def _bare_response(status: int) -> bytes:

@@ -1,7 +1,6 @@
 """The stdio front. Each message says which era it belongs to, so a probe fixes nothing."""
 
 import asyncio
-import codecs
 import logging
 
 from shims.caller import ONLY_CALLER
@@ -63,7 +62,7 @@ class StdioFront:
         if isinstance(line, Oversized):
             return self._refuse(line.head, line.tail, jsonrpc.too_large(limits.max_message_bytes))
         try:
-            values = jsonrpc.read_frame(line.removeprefix(codecs.BOM_UTF8), limits.max_nesting) if line.strip() else []
+            values = jsonrpc.read_frame(line, limits.max_nesting) if not line.isspace() else []
         except ProtocolError as error:
             return self._refuse(line[:ENDS_BYTES], line[-ENDS_BYTES:], error)
         for value in values:

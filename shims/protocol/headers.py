@@ -9,20 +9,23 @@ from typing import Any
 from shims.protocol import names
 from shims.protocol.errors import HEADER_MISMATCH, ProtocolError
 from shims.protocol.jsonrpc import member
-from shims.protocol.request import Request
+from shims.protocol.request import Request, check_version
 from shims.protocol.tools import Tool
 
+_MODERN = names.MODERN.encode()
 _VISIBLE = re.compile(rb"[\t -~]*")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
-def check_version_header(request: Request, headers: Mapping[bytes, bytes]) -> None:
-    _compare(headers, b"mcp-protocol-version", request.meta[names.PROTOCOL_VERSION], may_be_encoded=False)
-
-
 def check_standard_headers(request: Request, headers: Mapping[bytes, bytes]) -> None:
-    _compare(headers, b"mcp-method", request.method, may_be_encoded=False)
-    if subject := names.SUBJECTS.get(request.method):
+    """Also checks the version, which comes second: a client that names one in two ways has a header at fault."""
+    version, subject = request.meta[names.PROTOCOL_VERSION], names.SUBJECTS.get(request.method)
+    if version != names.MODERN or headers.get(b"mcp-protocol-version") != _MODERN:
+        _compare(headers, b"mcp-protocol-version", version, may_be_encoded=False)
+        check_version(request)
+    if not request.method.isascii() or headers.get(b"mcp-method") != request.method.encode():
+        _compare(headers, b"mcp-method", request.method, may_be_encoded=False)
+    if subject:
         _compare(headers, b"mcp-name", request.params.get(subject))
 
 
@@ -38,9 +41,9 @@ def _compare(headers: Mapping[bytes, bytes], name: bytes, expected: Any, *, may_
         if expected is not None:
             raise _mismatch(name, "is missing")
         return
-    raw = raw.strip(b" \t")
-    if type(expected) is str and raw.isascii() and not raw.startswith(b"=?") and raw == expected.encode():
+    if type(expected) is str and raw.isascii() and raw[:2] != b"=?" and raw == expected.encode():
         return
+    raw = raw.strip(b" \t")
     if not _VISIBLE.fullmatch(raw):
         raise _mismatch(name, "holds characters that need Base64")
     text = raw.decode()

@@ -1,5 +1,6 @@
 """Reading what a client sends, and building messages."""
 
+import codecs
 from typing import Any
 
 import msgspec
@@ -11,14 +12,15 @@ from shims.upstream.messages import too_heavy
 _decode = msgspec.json.Decoder().decode
 
 
-def read_frame(data: bytes, max_nesting: int) -> list[Any]:
+def read_frame(data: bytes | bytearray, max_nesting: int) -> list[Any]:
     """The values in a line or a body: one, or several for a 2025-03-26 batch. Each still needs `checked`."""
-    if too_heavy(data):
+    is_short = len(data) <= 2 * max_nesting
+    if not is_short and too_heavy(data):
         cause = "The message holds too many small values for its size: parsed, it would take over ten times the memory"
         raise ProtocolError(INVALID_REQUEST, cause, status=413)
     try:
-        value = _decode(data)
-        may_be_deep = len(data) > 2 * max_nesting and data.count(b"{") + data.count(b"[") > max_nesting
+        value = _decode(data[3:] if data.startswith(codecs.BOM_UTF8) else data)
+        may_be_deep = not is_short and data.count(b"{") + data.count(b"[") > max_nesting
         too_deep = may_be_deep and deeper_than(value, max_nesting)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ProtocolError(PARSE_ERROR, f"Parse error: {error}") from None
@@ -43,9 +45,9 @@ def checked(value: Any) -> Message:
         cause = "a message has a method, or an id with either a result or an error"
     elif type(value["method"]) is not str:
         cause = "the method must be a string"
-    elif "id" in value and id_of(value) is None:
+    elif type(value.get("id", 0)) not in (int, str):
         cause = "the id must be a string or an integer"
-    elif value.get("params") is not None and type(value["params"]) is not dict:
+    elif type(params := value.get("params")) is not dict and params is not None:
         cause = "params must be an object"
     else:
         return value

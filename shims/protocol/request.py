@@ -16,7 +16,7 @@ from shims.upstream import Message, RequestId
 _ENVELOPE = (names.PROTOCOL_VERSION, names.CLIENT_INFO, names.CLIENT_CAPABILITIES, names.LOG_LEVEL)
 _NOT_FOR_UPSTREAM = {*_ENVELOPE, names.SUBSCRIPTION_ID, names.RELATED_TASK, "progressToken"}
 _READ_ONLY = results.LISTS | {"completion/complete", "subscriptions/listen"}
-_NOT_ARGUMENTS = ("_meta", "requestState", "inputResponses", "task")
+_NOT_ARGUMENTS = {"_meta", "requestState", "inputResponses", "task"}
 
 
 class Entry(Protocol):
@@ -70,7 +70,10 @@ class Request:
         return {key: value for key, value in self.params.items() if key not in _NOT_ARGUMENTS}
 
     def legacy_params(self) -> Message:
-        params = self.arguments()
+        params = self.params.copy()
+        del params["_meta"]
+        if not _NOT_ARGUMENTS.isdisjoint(params):
+            params = self.arguments()
         if not _NOT_FOR_UPSTREAM.issuperset(self.meta):
             params["_meta"] = {key: value for key, value in self.meta.items() if key not in _NOT_FOR_UPSTREAM}
         return params
@@ -83,8 +86,9 @@ class Request:
 
 
 def is_modern(message: Message) -> bool:
-    meta = member(message, "params", "_meta")
-    if names.PROTOCOL_VERSION in meta or names.CLIENT_CAPABILITIES in meta:
+    """For a message that has been `checked`."""
+    meta = (message.get("params") or {}).get("_meta")
+    if type(meta) is dict and (names.PROTOCOL_VERSION in meta or names.CLIENT_CAPABILITIES in meta):
         return True
     return message.get("method") in ("server/discover", "subscriptions/listen", "tasks/update")
 
@@ -96,8 +100,7 @@ def parse_request(
     headers: Mapping[bytes, bytes] | None = None,
 ) -> Request:
     params = message.get("params") or {}
-    meta = member(params, "_meta")
-    if type(meta.get(names.PROTOCOL_VERSION)) is not str:
+    if type(meta := params.get("_meta")) is not dict or type(meta.get(names.PROTOCOL_VERSION)) is not str:
         raise malformed(f"params._meta must name the {names.PROTOCOL_VERSION}; a Legacy client starts with initialize")
     capabilities = meta.get(names.CLIENT_CAPABILITIES)
     if type(capabilities) is not dict:

@@ -11,8 +11,10 @@ _RESERVED_CODES = range(-32099, -32019)
 
 
 def stamped(result: Message, server_info: Message, result_type: str = "complete") -> Message:
-    meta = member(result, "_meta").copy()
-    meta.pop(names.RELATED_TASK, None)
+    meta = {}
+    if "_meta" in result:
+        meta = member(result, "_meta").copy()
+        meta.pop(names.RELATED_TASK, None)
     if server_info:
         meta[names.SERVER_INFO] = server_info
     return {**result, "resultType": result_type, "_meta": meta}

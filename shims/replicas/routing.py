@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from shims.asgi import ENDPOINT, App, Receive, Scope, Send, respond, respond_json, route_path
+from shims.asgi import ENDPOINT, App, Receive, Scope, Send, headers_of, respond, respond_json, route_path
 from shims.caller import ONLY_CALLER, SCOPE_KEY, Caller
 from shims.protocol import names
 from shims.replicas.directory import Directory, minted_by
@@ -28,7 +28,7 @@ class Route:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or route_path(scope).rstrip("/") != ENDPOINT:
             return await self.app(scope, receive, send)
-        headers = dict(scope["headers"])
+        headers = headers_of(scope)
         addressee, draining = headers.get(ADDRESSEE), self.traffic.draining.is_set()
         if addressee and addressee != self.directory.name.encode():
             # This replica took over a dead one's address, or --advertise names the load balancer.

@@ -22,22 +22,22 @@ class Catalog:
     def __init__(self, link: Link, roots: Roots) -> None:
         self._link = link
         self._roots = roots
-        self._tools: dict[str, Tool] = {}
+        self.tools: dict[str, Tool] = {}
         self._generation = 0
-        self._loaded = -1
+        self.is_current = False
         self._loading = asyncio.Lock()
 
-    async def find(self, name: str) -> Tool | None:
+    async def load(self) -> None:
         """Raises `TransportError`."""
-        if self._loaded != self._generation:
-            async with self._loading:
-                if self._loaded != (generation := self._generation):
-                    await self._load()
-                    self._loaded = generation
-        return self._tools.get(name)
+        async with self._loading:
+            if not self.is_current:
+                generation = self._generation
+                await self._load()
+                self.is_current = generation == self._generation
 
     def invalidate(self) -> None:
         self._generation += 1
+        self.is_current = False
 
     def learn(self, page: Message) -> list[Tool]:
         """The tools of a `tools/list` result that a Modern client can be given."""
@@ -45,9 +45,9 @@ class Catalog:
         tools: dict[str, Tool] = {}
         for tool in filter(None, map(_modernize, listed if type(listed) is list else ())):
             tools.setdefault(tool.definition["name"], tool)
-        if len(self._tools) > _MAX_TOOLS:
-            self._tools.clear()
-        self._tools |= tools
+        if len(self.tools) > _MAX_TOOLS:
+            self.tools.clear()
+        self.tools |= tools
         return list(tools.values())
 
     async def _load(self) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import count
 
 from shims.protocol import names
-from shims.protocol.jsonrpc import id_of, notification
+from shims.protocol.jsonrpc import notification
 from shims.upstream import Message, RequestId, Transport, TransportError
 
 Reply = Message | TransportError
@@ -62,11 +62,11 @@ class Link:
             self.transport.abandon(request_id)
 
     def deliver(self, response: Message) -> None:
-        request_id = id_of(response)
+        request_id = response.get("id")
         if type(request_id) is str and request_id.isascii() and request_id.isdigit() and len(request_id) < 20:
             request_id = int(request_id)
-        if request_id is not None:
-            self.resolve(request_id, response)
+        if type(request_id) is int and (on_reply := self._waiting.pop(request_id, None)):
+            on_reply(response)
 
     def resolve(self, request_id: RequestId, reply: Reply) -> None:
         if on_reply := self._waiting.pop(request_id, None):

@@ -55,11 +55,15 @@ class Pool:
         return [session for session in (*self.own.of(tenant), *self.shared.of(tenant)) if session.hello]
 
     def take(self, request: Request) -> Session | None:
-        """What `acquire` would give, if that involves no waiting and no choice."""
-        tenant = self.tenant_of(request)
-        session = self.own.ready(request, tenant) if self._is_own(request) else self.shared.ready(request, tenant)
+        """What `acquire` would give a call, if that involves no waiting and no choice."""
+        if request.caller or request.handle:
+            session = (self.own if self._is_own(request) else self.shared).ready(request, self.tenant_of(request))
+        else:
+            session = None if self._is_by_caller else self.shared.ready(request, None)
         if session:
-            session.enter(request)
+            session.users += 1
+            if session.caller:
+                session.refresh_credentials(request)
         return session
 
     async def acquire(self, request: Request) -> Session:
@@ -69,7 +73,8 @@ class Pool:
             self.unwatch(await self.watch(request))
             raise errors.unknown_caller()
         session = await self._choose(request, passive=False)
-        session.enter(request)
+        session.users += 1
+        session.refresh_credentials(request)
         try:
             await session.wait_until_open()
         except BaseException as error:
@@ -82,9 +87,9 @@ class Pool:
 
     def release(self, session: Session) -> None:
         session.users -= 1
-        session.last_used = time.monotonic()
         if not session.users:
-            if not session.is_own:
+            session.last_used = time.monotonic()
+            if session.leased:
                 self.shared.free(session)
             self._seats.announce_change()
 

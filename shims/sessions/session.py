@@ -39,6 +39,7 @@ class Session:
     may_be_deserted = False
 
     def __init__(self, surroundings: Surroundings, request: Request, tenant: str | None) -> None:
+        self.loop = asyncio.get_running_loop()
         self.tenant = tenant
         self.caller = request.caller if tenant else None
         self.owner = request.owner if tenant else None
@@ -52,6 +53,7 @@ class Session:
         self.hello: Message = {}
         self.offered: Message = {}
         self.server_info: Message = {}
+        self.known_calls: frozenset[str] = frozenset()
         self.runs_tasks = False
         self.opening: asyncio.Task[None] | None = None
         self.users = 0
@@ -106,6 +108,7 @@ class Session:
             launcher.failed()
             raise
         self.offered, self.server_info = member(self.hello, "capabilities"), member(self.hello, "serverInfo")
+        self.known_calls = frozenset(filter(self.may_know, names.CALLS))
         self.runs_tasks = capabilities.runs_tasks(self.offered)
         self.link.tell(notification("notifications/initialized"))
         launcher.handshake_done(self.hello)
@@ -122,10 +125,6 @@ class Session:
                 self.joining -= 1
             if self.link.error:
                 raise self.link.error
-
-    def enter(self, request: Request) -> None:
-        self.users += 1
-        self.refresh_credentials(request)
 
     def refresh_credentials(self, request: Request) -> None:
         if self.caller and request.caller:

@@ -52,7 +52,8 @@ class SharedSessions:
         group = self._groups.get((tenant, _encode_key(request)))
         if not group or group[-1].opening:
             return None
-        return group[-1] if _admits(group[-1], lease=_hears(request)) else None
+        lease = bool(request.capabilities or request.log_level is not None) and _hears(request)
+        return group[-1] if _admits(group[-1], lease=lease) else None
 
     async def choose(self, request: Request, tenant: str | None, *, passive: bool) -> Session:
         single_use = self._isolates and request.may_remember and not passive
@@ -82,13 +83,12 @@ class SharedSessions:
                 raise refusal
 
     def free(self, session: Session) -> None:
-        if session.leased:
-            if session.single_use or session.router.is_tainted or session.roots.were_a_clients:
-                session.close()
-            elif (key := self._keys.get(session)) and (group := self._groups[key])[-1] is not session:
-                group.remove(session)
-                group.append(session)
-            session.leased = False
+        if session.single_use or session.router.is_tainted or session.roots.were_a_clients:
+            session.close()
+        elif (key := self._keys.get(session)) and (group := self._groups[key])[-1] is not session:
+            group.remove(session)
+            group.append(session)
+        session.leased = False
 
     def remove(self, session: Session) -> None:
         if key := self._keys.pop(session, None):
