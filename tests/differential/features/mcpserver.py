@@ -1,6 +1,6 @@
 """The `FastMCP` class of `mcp` 1.x: how a server is made and served."""
 
-from tests.differential.feature import Feature, Flavour, call
+from tests.differential.feature import Feature, Flavour, Probe, call
 
 FLAVOUR = Flavour(
     "mcpserver",
@@ -34,12 +34,149 @@ FLAVOUR = Flavour(
     },
 )
 
+SINCE_1_9, SINCE_1_20 = FLAVOUR.lines[1:], FLAVOUR.lines[2:]
+WEB = ("http", "sse")
+
 ECHO = """
     @mcp.tool()
-    def echo(text: str) -> str:
-        return text
+    def echo(text: str = "", padding: str = "") -> str:
+        return text + str(len(padding))
+"""
+HELLO = [call("echo", text="hi")]
+PUBLIC_HOST = [call("echo").but(caller="public", headers={"Host": "shop.example.invalid"})]
+OTHER_ORIGIN = [call("echo").but(caller="page", headers={"Origin": "https://shop.example.invalid"})]
+UPLOAD = """
+    @mcp.tool()
+    async def upload(padding: str) -> int:
+        return len(padding)
+"""
+UVICORN = 'import uvicorn\nuvicorn.run({}, port=int(os.environ["PORT"]))'
+VERIFIER = """
+    from mcp.server.auth.middleware.auth_context import get_access_token
+    from mcp.server.auth.provider import AccessToken
+    from mcp.server.auth.settings import AuthSettings
+
+    class Verifier:
+        async def verify_token(self, token):
+            return AccessToken(token=token, client_id="ann", scopes=[token]) if token != "bad" else None
 """
 
-FEATURES = [
-    Feature("echo", ECHO, [call("echo", text="hi"), call("missing")], transports=("stdio", "http", "sse")),
+MAKING = [
+    Feature("echo", ECHO, [*HELLO, call("missing")], transports=("stdio", *WEB)),
+    Feature("instructions", ECHO, transports=("stdio",), options='"Be brief.", dependencies=["a"], log_level="ERROR"'),
+    Feature("ignored-keywords", ECHO, HELLO, ("mcp1.6", "mcp1.9"), ("stdio",), options='description="a", version="3"'),
+    Feature(
+        "either-import",
+        """
+        import threading
+
+        @mcp.tool()
+        def aisle() -> str:
+            raise ValueError(threading.current_thread().name)
+        """,
+        [call("aisle")],
+        ("mcp1",),
+        ("stdio",),
+        template="""
+        try:
+            from mcp.server.mcpserver import MCPServer as Server
+        except ImportError:
+            from mcp.server.fastmcp import FastMCP as Server
+
+        mcp = Server("subject")
+
+        $features
+
+        mcp.run()
+        """,
+    ),
+    Feature(
+        "optional-import",
+        ECHO,
+        [call("echo", text=1)],
+        ("mcp1",),
+        ("stdio",),
+        template="""
+        try:
+            from mcp.server.fastmcp import FastMCP
+        except ImportError:
+            FastMCP = None
+
+        mcp = FastMCP()
+
+        $features
+
+        mcp.run()
+        """,
+    ),
+    Feature(
+        "subclass",
+        ECHO,
+        [*HELLO, call("secret"), call("echo", text=1)],
+        transports=("stdio",),
+        before="""
+        class Guarded(FastMCP):
+            async def call_tool(self, name, arguments):
+                if name == "secret":
+                    raise PermissionError("not allowed")
+                return await super().call_tool(name, arguments)
+        """,
+        template=FLAVOUR.template.replace("mcp = FastMCP(", "mcp = Guarded("),
+    ),
 ]
+
+SERVING = [
+    Feature("host", ECHO, PUBLIC_HOST + OTHER_ORIGIN, transports=WEB, alone=True),
+    Feature("host-named", ECHO, PUBLIC_HOST, transports=WEB, options='host=os.getenv("BIND", "127.0.0.1")'),
+    Feature("host-app", ECHO, PUBLIC_HOST, SINCE_1_9, ("http",), serve=UVICORN.format("mcp.streamable_http_app()")),
+    Feature("host-sse-app", ECHO, PUBLIC_HOST, transports=("sse",), serve=UVICORN.format("mcp.sse_app()")),
+    Feature("body", UPLOAD, [call("upload").but(padding=5 << 20)], transports=WEB, alone=True),
+    Feature("stateless", ECHO, HELLO, SINCE_1_9, ("http",), options="stateless_http=True, json_response=True"),
+    Feature("path", ECHO, HELLO, SINCE_1_9, ("http",), options='streamable_http_path="/a"', path="/a"),
+    Feature(
+        "route",
+        """
+        from starlette.responses import PlainTextResponse
+
+        @mcp.custom_route("/health", methods=["GET"])
+        async def health(request):
+            return PlainTextResponse("up")
+
+        @mcp.tool()
+        async def header(ctx: Context):
+            return ctx.request_context.request.headers.get("x-team")
+        """,
+        [Probe("GET /health"), call("header").but(headers={"X-Team": "red"})],
+        SINCE_1_9,
+        ("http",),
+    ),
+    Feature(
+        "login",
+        "@mcp.tool()\nasync def whoami():\n    return get_access_token().client_id",
+        [
+            call("whoami").but(headers={"Authorization": "Bearer read"}),
+            *(call("whoami").but(caller=each, headers={"Authorization": f"Bearer {each}"}) for each in ("bad", "a")),
+            call("whoami").but(caller="nobody"),
+            Probe("GET /.well-known/oauth-protected-resource"),
+        ],
+        SINCE_1_20,
+        ("http",),
+        before=VERIFIER,
+        options="""token_verifier=Verifier(), auth=AuthSettings(
+            issuer_url="https://login.example.invalid",
+            resource_server_url="https://shop.example.invalid",
+            required_scopes=["read"],
+        )""",
+    ),
+]
+
+BEFORE_1_12 = FLAVOUR.lines[:2]
+PORT = 'os.environ["FASTMCP_PORT"] = os.environ["PORT"]'
+SETTINGS = [
+    Feature("settings-code", ECHO, HELLO, BEFORE_1_12, ("sse",), before=PORT, serve='mcp.run("sse")'),
+    Feature("settings-file", ECHO, HELLO, BEFORE_1_12, ("sse",), files={".env": "FASTMCP_SSE_PATH=/a\n"}, path="/a"),
+    Feature("settings-unseen", ECHO, HELLO, BEFORE_1_12, ("sse",), env={"FASTMCP_SSE_PATH": "/a"}, path="/a"),
+    Feature("settings-never-read", ECHO, HELLO, SINCE_1_20, ("sse",), files={".env": "FASTMCP_SSE_PATH=/a\n"}),
+]
+
+FEATURES = [*MAKING, *SERVING, *SETTINGS]
