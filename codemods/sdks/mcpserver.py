@@ -1,12 +1,17 @@
 """The model's parts in code for the `mcp` package's `FastMCP`, which is now `MCPServer`."""
 
-from codemods.model.classes import HIGH_LEVEL, is_a, is_unknown
+import re
+
+import libcst as cst
+
+from codemods.model.classes import FASTMCP, HIGH_LEVEL, constructor_bindings, is_a, is_unknown
 from codemods.model.handlers import read_handler
 from codemods.model.model import Adapter
 from codemods.model.parts import Handler
 from codemods.model.questions import questions
 from codemods.model.servers import registered_on, servers_for
-from codemods.syntax import tree
+from codemods.surface.tables import surface
+from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 
@@ -15,7 +20,20 @@ HTTP_OPTIONS = (
     *("event_store", "retry_interval", "max_request_body_size", "session_idle_timeout", "max_sessions"),
     "transport_security",
 )
+RESOURCES = tuple(
+    f"mcp.server.{package}.resources.{kind}Resource"
+    for package in ("fastmcp", "mcpserver")
+    for kind in ("", "Text", "Binary", "Function", "File", "Http", "Directory")
+)
+POSITIONAL = (
+    *("name", "instructions", "website_url", "icons", "auth_server_provider", "token_verifier"),
+    *("event_store", "retry_interval"),
+)
+"""The parameters of `FastMCP` that could be given without a keyword."""
+OLD_DICT = re.compile(r"""["']?((\w+\.)?Annotated\[\s*)?(\w+\.)?Dict\[""")
+"""Matches the return annotations whose structured content was nested under "result", and no longer is."""
 
+_ALIASES = cst.Subscript | cst.BinaryOperation
 _KINDS = {f"{prefix}{kind}": kind for prefix in ("", "add_") for kind in ("tool", "resource", "prompt")}
 
 
@@ -30,6 +48,46 @@ def handlers(project: Project) -> list[Handler]:
         for method in project.attributes_in(modules, *_KINDS)
         if tree.call_of(method) and (is_a(project, method.value, *HIGH_LEVEL) or is_unknown(project, method.value))
     ]
+
+
+@remembered
+def old_constructions(project: Project) -> list[cst.Call]:
+    """The calls whose arguments go straight to the constructor of `FastMCP`."""
+    calls = [call for call in project.constructions(FASTMCP) if not constructor_bindings(project, call)]
+    return [*calls, *project.method_calls(FASTMCP, "__init__")]
+
+
+def keywords(call: cst.Call) -> dict[cst.Arg, str]:
+    """The parameter that each plain argument of such a call is for."""
+    positional = [each for each in call.args if not each.keyword and not each.star]
+    return dict(zip(positional, POSITIONAL, strict=False)) | {e: e.keyword.value for e in call.args if e.keyword}
+
+
+def stray_keywords(call: cst.Call, release: str) -> list[cst.Arg]:
+    """Those that a release has no parameter for. Before 1.12.3 any keyword was taken, and ignored."""
+    signature = surface(release).method(FASTMCP if release == "mcp1" else HIGH_LEVEL[1], "__init__")
+    assert signature
+    return [each for each, keyword in keywords(call).items() if keyword not in signature.parameters]
+
+
+def spelled_out(project: Project, annotation: cst.Annotation | None) -> str:
+    """An annotation's text, with the project's type aliases replaced by what they stand for."""
+    return _spelled_out(project, annotation.annotation, 4) if annotation else ""
+
+
+def _spelled_out(project: Project, node: cst.CSTNode, depth: int) -> str:
+    attributes = {tree.code(each): each for each in tree.inside(node, cst.Attribute)}
+
+    def meaning(word: re.Match[str]) -> str:
+        targets = [attributes[word[0]]] if word[0] in attributes else scopes.lookup(word[0], node)
+        for source in (source for each in targets for source in project.sources(each)) if depth else ():
+            if isinstance(source, _ALIASES):
+                return _spelled_out(project, source, depth - 1)
+            if isinstance(alias := scopes.binder(source), cst.ImportAlias):
+                return scopes.imported(alias).rpartition(".")[2]
+        return word[0]
+
+    return re.sub(r"[\w.]+", meaning, tree.code(node))
 
 
 ADAPTER = Adapter(

@@ -1,10 +1,27 @@
-"""The differences that mean nothing to a client. They are the ones that `migrate verify` ignores."""
+"""The differences that are let through: those that `migrate verify` ignores, and the known ones below."""
 
 import re
 
 from migrate.verification import tolerance
 
 SDK_VERSION = re.compile(r"1\.(6\.0|9\.4|20\.0|30\.0)|2\.14\.\d+|3\.4\.7")
+
+KNOWN = {
+    "describes content blocks as the new SDK defines them": r"tools/list gives_block\w* \.outputSchema\.(?!\S*result:)",
+    "gains a `TypedDict`'s docstring": r"\.outputSchema\.description: nothing",
+    "names only the first bad item": r"\d validation errors for .* became .* 1 validation error for",
+    "names the type that a result failed": r"error for DictModel.* became .*error for dict\[",
+    "leaves out a missing key of a `TypedDict`": r"returns-(partial .*: null became nothing|lacking )",
+    "JSON text for a string parameter": r"takes-optional_text [23]:",
+    "`image/jpg`": r'"image/jpg" became "image/jpeg"',
+    "snake_case keyword": r"peek \.annotations\.",
+    "repeats the URI as the client spelled it": r"template-\w+ \d+: .*contents\[0\]\.uri: ",
+}
+"""Words that MIGRATION.md has for a difference, and what the note of it looks like."""
+
+
+def is_known(note):
+    return any(re.search(pattern, note) for pattern in KNOWN.values())
 
 
 def comparable(label, before, after, *, modern):

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from tests.codemods.harness import fix, project
-from tests.differential.harmless import comparable
+from tests.differential.harmless import comparable, is_known
 from tests.differential.recording import BrokenServerError, record, recorded_before
 
 
@@ -37,7 +37,7 @@ def judge(subject, folder):
             compared += 1
             for each in _differences(*comparable(label, before.get(label), after.get(label), modern=era == "Modern")):
                 found.setdefault(f"{label}{each}", []).append(era)
-    notes = [f"{text} ({', '.join(eras)})" for text, eras in found.items()]
+    notes = [f"{text} ({', '.join(eras)})" for text, eras in found.items() if not is_known(text)]
     if notes:
         is_flagged = subject.first.flagged in [each.code for each in errors]
         verdict = "flagged" if is_flagged else "UNEXPLAINED"

@@ -1,9 +1,8 @@
-"""A resource is read, or matched, differently now.
+"""A resource is made, or read, differently now.
 
 - `FileResource` has `encoding` in place of `is_binary`, and serves JSON and XML as text where it served a blob. The
   fix passes `encoding=None` wherever the file was a blob.
-- A template refuses a value that is an absolute path or has a `..` segment. If clients send such values on purpose,
-  pass `security=ResourceSecurity(exempt_params={...})`.
+- A resource class refuses a keyword that it has no field for, such as `mimeType`. It was ignored, so the fix drops it.
 - A resource with a fixed URI cannot take a `Context`. It was never readable, and now fails at start-up.
 """
 
@@ -14,14 +13,16 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import CONTEXT, was_legacy
+from codemods.editing.rewrites import remove
+from codemods.model.classes import CONTEXT
 from codemods.model.handlers import given_name
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
-from codemods.syntax.nodes import argument, parameters
+from codemods.sdks.mcpserver import RESOURCES
+from codemods.surface.tables import surface
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
-_PATH = re.compile(r"\{(\w*(?:path|dir|folder)\w*)\}", re.IGNORECASE)
 _NOW_TEXT = re.compile(r"application/(json|xml)|.*\+(json|xml)")
 
 
@@ -35,17 +36,17 @@ def check(project: Project) -> Iterator[Hit]:
         elif flag or was_blob:
             is_blob = bool(was_blob or (flag and project.constant(flag.value)))
             yield Hit(flag or call, "`encoding` decides if a file is a blob now", partial(_encode, call, flag, is_blob))
+    for call in project.calls_to(*(each for each in RESOURCES if ".fastmcp." in each)):
+        for name, each in ((last_name(each.keyword), each) for each in call.args if each.keyword):
+            if not any(surface("mcp1").has_member(cls, name) for cls in project.qualified(call.func)):
+                yield Hit(each, f"`{name}` was ignored, and is refused now", partial(remove, each))
     for handler in model_of(project).handlers_of("MCPServer"):
-        where, function, given = handler.call or handler.method, handler.as_written, given_name(handler)
+        function, given = handler.function, given_name(handler)
         uri = project.constant(given.value) if given and handler.kind == "resource" else None
-        if not isinstance(uri, str) or function is None or handler.option("security") or not was_legacy(project, where):
-            continue
-        if path := _PATH.search(uri):
-            message = f"A read now fails if `{path[1]}` is an absolute path or has a `..` segment"
-            yield Hit(where, message, remedy="If that is wanted, exempt it with `security=`.", severity="warning")
-        if "{" not in uri and any(project.is_instance(each.name, *CONTEXT) for each in parameters(function)):
+        is_fixed = isinstance(uri, str) and "{" not in uri
+        if is_fixed and function and any(project.is_instance(each.name, *CONTEXT) for each in parameters(function)):
             remedy = "Drop the parameter, or make the URI a template."
-            yield Hit(where, "A resource with a fixed URI cannot take a `Context`", remedy=remedy)
+            yield Hit(handler.use, "A resource with a fixed URI cannot take a `Context`", remedy=remedy)
 
 
 def _encode(call: cst.Call, flag: cst.Arg | None, is_blob: bool, editor: Editor) -> None:

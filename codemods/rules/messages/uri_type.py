@@ -12,8 +12,10 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import CLIENT_SESSION, is_unported
+from codemods.model.escapes import URI, passed_to, reached_modules, reaching
 from codemods.model.fields import model_calls, models
 from codemods.rule import Hit, rule
+from codemods.sdks.mcpserver import RESOURCES
 from codemods.syntax import tree
 from codemods.syntax.nodes import argument, last_name, string_value
 from codemods.syntax.project import Project
@@ -25,38 +27,34 @@ _HOLDERS = (
     "ResourceUpdatedNotificationParams",
 )
 _PARTS = (
-    "scheme",
-    "host",
-    "port",
-    "path",
-    "query",
-    "fragment",
-    "username",
-    "password",
-    "query_params",
-    "unicode_string",
+    *("scheme", "host", "port", "path", "query", "fragment", "username", "password"),
+    *("query_params", "unicode_string"),
 )
-_RESOURCES = tuple(f"mcp.server.{package}.resources.Resource" for package in ("fastmcp", "mcpserver"))
 
 
 @rule("MCP110", "uri-type", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     made = [call for call, model in model_calls(project) if model.rpartition(".")[2] in _HOLDERS]
-    passed = [argument(call, "uri") for call in [*made, *project.constructions(*_RESOURCES)]]
+    passed = [argument(call, "uri") for call in [*made, *project.constructions(*RESOURCES)]]
     requests = project.method_calls(CLIENT_SESSION, "read_resource", "subscribe_resource", "unsubscribe_resource")
     for each in filter(None, [*passed, *(argument(call, "uri", 0) for call in requests)]):
         if _may_be_url(project, each.value):
             yield Hit(each, "`uri` has to be a `str` now", partial(_to_text, each.value))
-    for attribute in project.attributes("uri"):
-        if not any(each.rpartition(".")[2] in _HOLDERS for each in models(project, attribute.value)):
-            continue
-        parent = tree.parent(attribute)
-        if isinstance(parent, cst.Attribute) and parent.attr.value in _PARTS:
-            yield Hit(parent, f"`uri` is a `str` now, and has no `{parent.attr.value}`", partial(_to_url, attribute))
-        elif comparison := _comparison(attribute):
+    modules = reached_modules(project)
+    for part in project.attributes_in(modules, *_PARTS):
+        if _is_uri(project, part.value):
+            yield Hit(part, f"`uri` is a `str` now, and has no `{part.attr.value}`", partial(_to_url, part.value))
+    for attribute in project.attributes_in(modules, "uri"):
+        if (comparison := _comparison(attribute)) and _is_uri(project, attribute):
             sides = [comparison.left, *(each.comparator for each in comparison.comparisons)]
             for side in (each for each in sides if each is not attribute and _is_url(project, each)):
                 yield Hit(side, "`uri` is a `str` now, and never equals an `AnyUrl`", partial(_to_text, side))
+
+
+def _is_uri(project: Project, node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.Attribute) and node.attr.value == "uri":
+        return any(each.rpartition(".")[2] in _HOLDERS for each in reaching(project, node.value))
+    return URI in passed_to(project, node)
 
 
 def _comparison(node: cst.CSTNode) -> cst.Comparison | None:

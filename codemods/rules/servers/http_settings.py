@@ -1,27 +1,51 @@
-"""`mcp.settings` no longer holds the HTTP settings.
+"""A server's HTTP settings are no longer its constructor's, and their defaults are stricter.
 
-`mcp.settings.host = ...` raises now, as the SDK takes `host`, `port` and the paths only when a server is run. The fix
+The SDK takes `host`, `port` and the paths only where a server is run, and `mcp.settings.host = ...` raises. The fix
 keeps them in `mcp.http`, which `PortedServer` passes on to every way of serving over HTTP.
+
+Where a pin or a lock file holds the project to an early release, the fix also writes out what that release did:
+
+| Before `mcp` | The server | It would now |
+|---|---|---|
+| 1.9.1 | Listened on every interface | Listen on loopback only |
+| 1.12.3 | Read `FASTMCP_*` variables and `.env` | Ignore them |
+| 1.23 | Served any `Host` | Answer HTTP 421 behind a proxy, unless `host` is public |
+| 1.29 | Took a request of any size | Answer HTTP 413 above 4 MiB |
+| 1.30 | Kept any number of sessions, for ever | End one after 30 idle minutes |
+
+The new defaults are safer. Delete each of these options once you know that your clients do without it.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import FASTMCP, seems
+from codemods.model.classes import FASTMCP, is_test, seems
+from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.mcpserver import HTTP_OPTIONS
+from codemods.sdks.mcpserver import HTTP_OPTIONS, keywords, old_constructions, stray_keywords
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
+
+_SERVES_HTTP = re.compile(rb"""(sse|streamable_http)_(app|async)\b|["'](sse|streamable-http)["']""")
+_LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
 
 
 @rule("MCP202", "http-settings", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     if not project.constructions(FASTMCP):
         return
+    for call in old_constructions(project):
+        given = {each: keyword for each, keyword in keywords(call).items() if keyword in HTTP_OPTIONS}
+        is_served = not is_test(project, call) and project.once(_serves_http, lambda: _serves_http(project))
+        if given or any(each.star == "**" for each in call.args):
+            yield Hit(call, "The constructor no longer takes HTTP settings", partial(_gather, call, given, is_served))
+        elif is_served and _predates(project, call, "1.30"):
+            yield Hit(call, "The defaults for HTTP are stricter now", partial(_gather, call, given, is_served))
     for module in project.matching(rf"\.settings(?:\.(?:{'|'.join(HTTP_OPTIONS)})\b|,|\r?\n)".encode()):
         for settings in map(tree.parent, module.names("settings")):
             if not isinstance(settings, cst.Attribute) or settings.attr.value != "settings":
@@ -29,6 +53,46 @@ def check(project: Project) -> Iterator[Hit]:
             if seems(project, settings.value, "mcp|server$", FASTMCP):
                 uses = _uses(settings)
                 yield from (_hit(settings, each) for each in uses if each.attr.value in HTTP_OPTIONS)
+
+
+def _serves_http(project: Project) -> bool:
+    transports = (argument(call, "transport", 0) for call in project.method_calls(FASTMCP, "run"))
+    return any(each and project.constant(each.value) != "stdio" for each in transports) or any(
+        (_SERVES_HTTP if path.suffix == ".py" else _LAUNCHES_HTTP).search(data)
+        for path, data in project.files.items()
+        if not project.layout.is_test(path)
+    )
+
+
+def _predates(project: Project, call: cst.Call, release: str) -> bool:
+    """No release from 1.12.3 on starts with a stray keyword."""
+    return is_held_before(project, call, "mcp", release) or (release != "1.9.1" and bool(stray_keywords(call, "mcp1")))
+
+
+def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: Editor) -> None:
+    def predates(release: str) -> bool:
+        return is_served and _predates(editor.project, call, release)
+
+    options = {keyword: editor.text(each.value) for each, keyword in given.items()}
+    if predates("1.23") and "transport_security" not in options:
+        settings = editor.name("mcp.server.transport_security.TransportSecuritySettings", call)
+        options["transport_security"] = f"{settings}(enable_dns_rebinding_protection=False)"
+    if predates("1.29"):
+        options["max_request_body_size"] = f"{editor.name('sys', call)}.maxsize"
+    if predates("1.30"):
+        options |= {"session_idle_timeout": "None", "max_sessions": "None"}
+    kind = "PublicHttpSettings" if predates("1.9.1") else "HttpSettings" if predates("1.12.3") else "HttpOptions"
+    kind, parts = editor.name(f"mcp_support.{kind}", call), [f"{name}={code}" for name, code in options.items()]
+    unpacked = [each for each in call.args if each.star == "**"]
+    for each in [*given, *unpacked]:
+        editor.remove(each)
+    editor.mix_in("ServesWithHttpOptions")
+    if unpacked:
+        merged = " | ".join(editor.operand(each.value) for each in unpacked)
+        gather = editor.name("mcp_support.gather_http_options", call)
+        editor.add_argument(call, f"**{gather}({', '.join([kind, merged, *parts])})")
+    else:
+        editor.add_argument(call, f"http={kind}({', '.join(parts)})")
 
 
 def _uses(settings: cst.Attribute) -> list[cst.Attribute]:

@@ -1,51 +1,63 @@
-"""`FastMCP` is `MCPServer` now, which hides error text and takes other arguments.
+"""`FastMCP` is `MCPServer` now, which hides error text and treats handlers differently.
 
 A plain rename is not enough:
 
 - When a tool raises, the model used to read the exception's text. It now gets only "Error executing tool".
 - A plain `def` handler now runs on a worker thread, at the same time as others. A SQLite connection refuses that, and
   a counter loses updates.
-- A resource template's values now arrive percent-decoded, so a handler that decodes them does it twice.
+- Structured content changes shape for `typing.Dict` and for content blocks. A server from before `mcp` 1.10 sent none,
+  and a result that is not what its annotation says now fails.
+- The text "null" for an optional string is no longer None.
+- A resource template no longer matches a value with `,`, `:` or `&` in it, and its values arrive percent-decoded.
+- `file://notes.txt` and `file://notes.txt/` are no longer one resource.
+- `read_resource()` no longer raises `ValueError`.
 - The second positional argument is the title, no longer the instructions.
-- `host`, `port` and the other HTTP settings are no longer the constructor's.
+
+A class that is imported from whichever SDK is installed changes in the same ways once the pin moves.
 
 The fix writes `PortedServer`, a small subclass of `MCPServer`, into the project's `mcp_support.py`. Each of its
-bases keeps one old behaviour, and can be deleted on its own.
+bases keeps one old behaviour, is written only if the project depends on it, and can be deleted on its own.
 """
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import libcst as cst
+from packaging.specifiers import SpecifierSet
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import remove
-from codemods.model.classes import FASTMCP, HIGH_LEVEL, constructor_bindings
+from codemods.editing.rewrites import literal, remove
+from codemods.manifests.ranges import overlap
+from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, seems
+from codemods.model.handlers import given_name
+from codemods.model.parts import Handler
+from codemods.model.versions import is_held_before, ranges_for
 from codemods.rule import Hit, rule
-from codemods.sdks.mcpserver import HTTP_OPTIONS, handlers
-from codemods.syntax import tree
-from codemods.syntax.nodes import argument
+from codemods.sdks import mcpserver
+from codemods.sdks.mcpserver import HTTP_OPTIONS, OLD_DICT, POSITIONAL, RESOURCES, spelled_out, stray_keywords
+from codemods.syntax import scopes, tree
+from codemods.syntax.inference import has_twin
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
-_POSITIONAL = (
-    *("name", "instructions", "website_url", "icons", "auth_server_provider", "token_verifier"),
-    *("event_store", "retry_interval"),
-)
 _MESSAGE = "`MCPServer` hides the text of a tool's exception, and runs plain `def` handlers on threads"
-_OLD_SHAPE = re.compile(r"Dict\[|Content|EmbeddedResource|ResourceLink")
+_BLOCKS = ("TextContent", "ImageContent", "AudioContent", "ContentBlock", "EmbeddedResource", "ResourceLink")
+_READING = ("read_resource", "get_prompt")
+_OPTIONAL_TEXT = re.compile(r"(?s)(?=.*\b(None|Optional)\b).*(?<!ist\[)(?<!ict\[)\bstr\b")
 
 
 @rule("MCP201", "server-class", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    bases = [each for each in project.references(FASTMCP) if _is_base(each)]
-    calls = [call for call in project.constructions(FASTMCP) if not constructor_bindings(project, call)]
-    calls += project.method_calls(FASTMCP, "__init__")
-    mixins = set(_mixins(project)) if bases or calls else set()
-    for base in bases:
-        yield Hit(base, _MESSAGE, partial(_port, base, mixins))
+    calls = mcpserver.old_constructions(project)
+    for base in filter(_is_base, project.references(FASTMCP)):
+        yield Hit(base, _MESSAGE, partial(_port, base))
     for call in calls:
-        yield Hit(call, _MESSAGE, partial(_construct, call, mixins))
+        yield Hit(call, _MESSAGE, partial(_construct, call))
+    for name in project.references(HIGH_LEVEL[1]):
+        if (tree.call_of(name) or _is_base(name)) and (old := _old_import(project, name)):
+            yield Hit(name, _MESSAGE, partial(_settle, name, old))
     for call in [*calls, *project.method_calls(HIGH_LEVEL, "run", "sse_app", "run_sse_async")]:
         for each in (each for each in call.args if each.keyword and each.keyword.value == "mount_path"):
             remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
@@ -59,48 +71,97 @@ def _is_base(reference: cst.CSTNode) -> bool:
     return isinstance(parent, cst.Arg) and isinstance(tree.parent(parent), cst.ClassDef)
 
 
+def _old_import(project: Project, name: cst.CSTNode) -> cst.ImportAlias | None:
+    """Where a name is imported from either SDK, in a project that can have been running on the old one."""
+    aliases = map(scopes.binder, scopes.bindings(name)) if isinstance(name, cst.Name) else ()
+    old = next((each for each in aliases if isinstance(each, cst.ImportAlias) and has_twin(each)), None)
+    return old if old and all(overlap(each, SpecifierSet("<2")) for each in ranges_for(project, name, "mcp")) else None
+
+
+def _settle(name: cst.CSTNode, old: cst.ImportAlias, editor: Editor) -> None:
+    """A choice of nothing but imports gives way to the old ones, which the next pass ports like any others."""
+    attempt, branch = tree.enclosing(old, cst.Try), tree.enclosing(old, cst.IndentedBlock)
+    assert attempt
+    statements = [each for line in tree.inside(attempt, cst.SimpleStatementLine) for each in line.body]
+    if branch and tree.contains(attempt, branch) and all(isinstance(each, cst.ImportFrom) for each in statements):
+        editor.replace(attempt, "\n".join(tree.code(each) for each in statements if tree.contains(branch, each)))
+    else:
+        _port(name, editor)
+
+
 def _mixins(project: Project) -> Iterator[str]:
-    for handler in handlers(project):
-        kind, call, function = handler.kind, handler.call, handler.as_written
-        if kind != "tool":
-            yield f"Explains{kind.title()}Errors"
-        if kind == "resource" and call and (given := argument(call, "uri", 0)):
-            uri = project.constant(given.value)
-            if not isinstance(uri, str) or "{" in uri:
-                yield "KeepsTemplateValues"
-        if function is None or not function.asynchronous:
-            yield "RunsOnEventLoop"
-        returns = tree.code(function.returns.annotation) if function and function.returns else ""
-        if kind == "tool" and (function is None or _OLD_SHAPE.search(returns)):
-            yield "KeepsOutputSchemas"
+    for handler in mcpserver.handlers(project):
+        is_plain = not (handler.function and handler.function.asynchronous)
+        if handler.kind == "tool":
+            yield from _for_tool(project, handler)
+            yield from ["RunsOnEventLoop"] * is_plain
+            continue
+        yield f"Explains{handler.kind.title()}Errors"
+        if last_name(handler.method) == handler.kind:
+            yield from ["ReadsOnEventLoop"] * is_plain
+        if last_name(handler.method) == "resource":
+            yield from _for_uri(project, given_name(handler))
+    for call in project.constructions(*RESOURCES):
+        yield from {*_for_uri(project, argument(call, "uri"))} - {"MatchesPlainTemplates"}
+    yield from ["NormalisesUris"] * any(project.method_calls(RESOURCES, "from_function"))
+    yield from ["MatchesPlainTemplates", "ExplainsResourceErrors"] * any(project.attributes("add_template"))
+    yield from ["ExplainsCompletionErrors"] * any(project.method_calls(FASTMCP, "completion"))
+    for method in project.attributes_in(project.matching(rb"\.(?:read_resource|get_prompt)\("), *_READING):
+        is_ours = seems(project, method.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT)
+        if is_ours and not isinstance(tree.parent(tree.parent(method) or method), cst.Decorator):
+            yield from ["RaisesValueErrors"] * bool(project.matching(rb"(?:except|raises)\b.*\bValueError"))
 
 
-def _port(reference: cst.CSTNode, mixins: set[str], editor: Editor) -> None:
-    editor.mix_in(*mixins)
+def _for_tool(project: Project, handler: Handler) -> Iterator[str]:
+    """Of a function that cannot be found, anything is assumed that the project spells anywhere."""
+    if function := handler.function:
+        returns = spelled_out(project, function.returns)
+        takes_text = any(_OPTIONAL_TEXT.match(spelled_out(project, each.annotation)) for each in parameters(function))
+        gives_dict, gives_blocks = bool(OLD_DICT.match(returns)), any(each in returns for each in _BLOCKS)
+    else:
+        takes_text = True
+        gives_dict, gives_blocks = (bool(project.paths_mentioning(*words)) for words in (["Dict["], _BLOCKS))
+    yield from ["ReadsNullAsNone"] * takes_text
+    if is_held_before(project, handler.method, "mcp", "1.10"):
+        yield "SendsOnlyContent"
+    else:
+        yield from ["NestsDictResults"] * gives_dict + ["StructuresContentBlocks"] * gives_blocks
+
+
+def _for_uri(project: Project, given: cst.Arg | None) -> Iterator[str]:
+    value = given.value if given else None
+    if isinstance(value, cst.Call) and value.args and last_name(value.func).endswith("Url"):
+        value = value.args[0].value
+    uri = value and project.constant(value)
+    if not isinstance(uri, str):
+        yield from ("MatchesPlainTemplates", "NormalisesUris")
+    elif "{" in uri:
+        yield "MatchesPlainTemplates"
+    else:
+        from pydantic_core import Url  # Slow to import, and few servers have resources.
+
+        with suppress(ValueError):
+            yield from ["NormalisesUris"] * (str(Url(uri)) != uri)
+
+
+def _port(reference: cst.CSTNode, editor: Editor) -> None:
+    editor.mix_in(*editor.project.once(_mixins, lambda: set(_mixins(editor.project))))
     editor.replace(reference, editor.name("mcp_support.PortedServer", reference), override=True)
 
 
-def _construct(call: cst.Call, mixins: set[str], editor: Editor) -> None:
-    project = editor.project
+def _construct(call: cst.Call, editor: Editor) -> None:
     callee = call.func.value if isinstance(call.func, cst.Subscript) else call.func
-    if project.refers_to(callee, FASTMCP):
-        _port(callee, mixins, editor)
-    positional = [each for each in call.args if not each.keyword and not each.star]
-    keywords = dict(zip(positional, _POSITIONAL, strict=False)) | {e: e.keyword.value for e in call.args if e.keyword}
-    http = {each: keyword for each, keyword in keywords.items() if keyword in HTTP_OPTIONS}
-    unpacked = [each for each in call.args if each.star == "**"]
-    for each in (each for each in positional[1:] if each not in http):
-        editor.replace(each.value, f"{keywords[each]}={editor.text(each.value)}")
+    if editor.project.refers_to(callee, FASTMCP):
+        _port(callee, editor)
+    keywords = mcpserver.keywords(call)
+    for position, each in enumerate(call.args):
+        if each.star == "*":
+            names = f"[{', '.join(map(literal, POSITIONAL[position:2] or POSITIONAL[position:][:1]))}]"
+            editor.replace(each, f"**dict(zip({names}, {editor.text(each.value)}, strict=False))")
+        elif position and not each.keyword and keywords.get(each) not in (None, *HTTP_OPTIONS):
+            editor.replace(each.value, f"{keywords[each]}={editor.text(each.value)}")
+    for each in stray_keywords(call, "mcp1"):
+        if each in stray_keywords(call, "mcp2"):
+            editor.remove(each)
     if "name" not in keywords.values() and not any(each.star for each in call.args):
         editor.add_argument(call, 'name="FastMCP"')
-    if http or any(each.star for each in call.args):
-        editor.mix_in("ServesWithHttpOptions")
-    if not http and not unpacked:
-        return
-    parts = [f"{keyword}={editor.text(each.value)}" for each, keyword in http.items()]
-    parts += [f"**{editor.operand(each.value)}" for each in unpacked]
-    for each in [*http, *unpacked]:
-        editor.remove(each)
-    opening = f"**{editor.name('mcp_support.group_http_options', call)}" if unpacked else ""
-    opening = opening or f"http={editor.name('mcp_support.HttpOptions', call)}"
-    editor.add_argument(call, f"{opening}({', '.join(parts)})")

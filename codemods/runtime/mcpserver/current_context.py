@@ -1,15 +1,7 @@
-from collections.abc import Iterable
 from typing import Any
 
-from mcp.server.lowlevel.helper_types import ReadResourceContents
 from mcp.server.lowlevel.server import LifespanResultT
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import (
-    CallToolResult,
-    GetPromptResult,
-    InputRequiredResult,
-)
-from pydantic import AnyUrl
 
 from codemods.runtime.lowlevel.request_context import request_ctx, track_request
 
@@ -24,17 +16,11 @@ class TracksContext(MCPServer[LifespanResultT]):
     def current_context(self) -> Context[Any, Any]:
         return Context(request_context=request_ctx.get(None), mcp_server=self)
 
-    async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Context[LifespanResultT, Any] | None = None
-    ) -> CallToolResult | InputRequiredResult:
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         return await super().call_tool(name, arguments, context or self.current_context())
 
-    async def read_resource(
-        self, uri: AnyUrl | str, context: Context[LifespanResultT, Any] | None = None
-    ) -> Iterable[ReadResourceContents] | InputRequiredResult:
+    async def read_resource(self, uri: Any, context: Any = None) -> Any:
         return await super().read_resource(uri, context or self.current_context())
 
-    async def get_prompt(
-        self, name: str, arguments: dict[str, Any] | None = None, context: Context[LifespanResultT, Any] | None = None
-    ) -> GetPromptResult | InputRequiredResult:
+    async def get_prompt(self, name: str, arguments: Any = None, context: Any = None) -> Any:
         return await super().get_prompt(name, arguments, context or self.current_context())

@@ -1,69 +1,94 @@
-from collections.abc import Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
-from mcp import MCPError
-from mcp.server.lowlevel.helper_types import ReadResourceContents
+from mcp import MCPError, types
 from mcp.server.lowlevel.server import LifespanResultT
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import (
-    ResourceError,
-    ResourceNotFoundError,
-    UnexpectedResourceError,
-)
-from mcp.types import (
-    MISSING_REQUIRED_CLIENT_CAPABILITY,
-    URL_ELICITATION_REQUIRED,
-    GetPromptResult,
-    InputRequiredResult,
-)
-from pydantic import AnyUrl, ValidationError
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError, UnexpectedResourceError
+from pydantic import ValidationError
 
-# The client has to act on these, so they stay JSON-RPC errors.
-PROTOCOL_ERRORS = (MISSING_REQUIRED_CLIENT_CAPABILITY, URL_ELICITATION_REQUIRED)
+
+def reason_for(error: BaseException | None) -> str:
+    """An error's text, quoting any argument that was rejected so that a model can correct it."""
+    must_act_on = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
+    if isinstance(error, MCPError) and error.code in must_act_on:
+        raise error
+    if isinstance(error, ValidationError) and error.title.endswith("Arguments"):
+        with suppress(KeyError):  # pydantic cannot rebuild an error of a custom type
+            error = ValidationError.from_exception_data(error.title, cast(Any, error.errors()))
+    return str(error)
 
 
 class ExplainsResourceErrors(MCPServer[LifespanResultT]):
-    """Tells clients why a resource could not be read. The SDK would only log the reason."""
+    """Tells clients why a resource could not be read."""
 
-    async def read_resource(
-        self, uri: AnyUrl | str, context: Context[LifespanResultT, Any] | None = None
-    ) -> Iterable[ReadResourceContents] | InputRequiredResult:
+    async def read_resource(self, uri: Any, context: Any = None) -> Any:
         try:
             return await super().read_resource(uri, context)
         except ResourceNotFoundError:
             raise
         except (ResourceError, MCPError) as error:
-            if isinstance(error, MCPError) and error.code in PROTOCOL_ERRORS:
-                raise
             cause = error.__cause__ if isinstance(error, UnexpectedResourceError) else error
-            if str(uri) in [resource.uri for resource in await super().list_resources()]:
-                raise UnexpectedResourceError(f"Error reading resource {uri}: {cause}") from cause
-            # Clients have always been sent this prefix twice.
-            raise UnexpectedResourceError("Error creating resource from template: " * 2 + str(cause)) from cause
+            is_fixed = any(each.uri == str(uri) for each in await super().list_resources())
+            prefix = f"Error reading resource {uri}: " if is_fixed else "Error creating resource from template: " * 2
+            raise UnexpectedResourceError(prefix + reason_for(cause)) from cause
 
 
 class ExplainsPromptErrors(MCPServer[LifespanResultT]):
-    """Tells clients why a prompt could not be rendered. The SDK would only log the reason."""
+    """Tells clients why a prompt could not be rendered."""
 
-    async def get_prompt(
-        self, name: str, arguments: dict[str, Any] | None = None, context: Context[LifespanResultT, Any] | None = None
-    ) -> GetPromptResult | InputRequiredResult:
+    async def get_prompt(self, name: str, arguments: Any = None, context: Any = None) -> Any:
+        try:
+            return await super().get_prompt(name, arguments, context)
+        except (ValueError, MCPError) as error:
+            if cause := error if isinstance(error, MCPError) else error.__cause__ and error.__cause__.__cause__:
+                raise MCPError(0, f"Error rendering prompt {name}: {reason_for(cause)}") from cause
+            raise
+
+
+class ExplainsCompletionErrors(MCPServer[LifespanResultT]):
+    """Tells clients why an argument could not be completed."""
+
+    def completion(self) -> Callable[[Any], Any]:
+        register = super().completion()  # type: ignore[no-untyped-call]
+
+        def decorator(fn: Any) -> Any:
+            async def explained(*args: Any) -> Any:
+                try:
+                    return await fn(*args)
+                except MCPError:
+                    raise
+                except Exception as error:
+                    raise MCPError(0, str(error)) from error
+
+            register(explained)
+            return fn
+
+        return decorator
+
+
+class ResourceValueError(ResourceNotFoundError, ValueError):
+    """No resource has the URI, or its template failed."""
+
+
+class PromptValueError(MCPError, ValueError):
+    """A prompt could not be rendered."""
+
+
+class RaisesValueErrors(MCPServer[LifespanResultT]):
+    """Raises what the code that reads this server's resources and prompts catches."""
+
+    async def read_resource(self, uri: Any, context: Any = None) -> Any:
+        try:
+            return await super().read_resource(uri, context)
+        except ResourceError as error:
+            if str(error).startswith("Error reading resource"):
+                raise
+            raise ResourceValueError(*error.args) from error
+
+    async def get_prompt(self, name: str, arguments: Any = None, context: Any = None) -> Any:
         try:
             return await super().get_prompt(name, arguments, context)
         except MCPError as error:
-            if error.code in PROTOCOL_ERRORS:
-                raise
-            raise MCPError(0, f"Error rendering prompt {name}: {error}") from error
-        except ValueError as error:
-            if error.__cause__ is None or (cause := error.__cause__.__cause__) is None:
-                raise
-            raise MCPError(0, f"Error rendering prompt {name}: {cause}") from cause
-
-
-def with_rejected_input(error: ValidationError) -> ValidationError:
-    """The same error, quoting the values that were rejected so that a model can correct them."""
-    details: Any = error.errors()
-    with suppress(KeyError):  # pydantic cannot rebuild an error of a custom type
-        return ValidationError.from_exception_data(error.title, details)
-    return error
+            raise PromptValueError(error.code, error.message, error.data) from error

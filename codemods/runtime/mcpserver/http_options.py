@@ -1,18 +1,16 @@
-from dataclasses import dataclass, fields
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 from mcp.server.lowlevel.server import LifespanResultT
 from mcp.server.mcpserver import MCPServer
-from mcp.server.streamable_http import EventStore
-from mcp.server.streamable_http_manager import DEFAULT_MAX_SESSIONS, DEFAULT_SESSION_IDLE_TIMEOUT
-from mcp.server.transport_security import DEFAULT_MAX_REQUEST_BODY_SIZE, TransportSecuritySettings
+from mcp.server.transport_security import TransportSecuritySettings
+from pydantic import BaseModel
+from pydantic_settings import BaseSettings, SettingsConfigDict
 from starlette.applications import Starlette
 
 
-@dataclass(kw_only=True)
-class HttpOptions:
-    """How a server is served over HTTP, for projects that decide this in one place and serve in another."""
-
+class HttpOptions(BaseModel):
     host: str = "127.0.0.1"
     port: int = 8000
     sse_path: str = "/sse"
@@ -20,62 +18,56 @@ class HttpOptions:
     streamable_http_path: str = "/mcp"
     json_response: bool = False
     stateless_http: bool = False
-    event_store: EventStore | None = None
+    event_store: Any = None
     retry_interval: int | None = None
-    max_request_body_size: int = DEFAULT_MAX_REQUEST_BODY_SIZE
-    session_idle_timeout: float | None = DEFAULT_SESSION_IDLE_TIMEOUT
-    max_sessions: int | None = DEFAULT_MAX_SESSIONS
+    max_request_body_size: int = 4 * 1024 * 1024
+    session_idle_timeout: float | None = 30 * 60
+    max_sessions: int | None = 10_000
     transport_security: TransportSecuritySettings | None = None
 
-    def __post_init__(self) -> None:
-        self.port = int(self.port)  # often text from the environment
-        # Decided here, so that changing `host` later does not turn DNS rebinding protection off.
-        if self.transport_security is None and self.host in ("127.0.0.1", "localhost", "::1"):
-            hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
-            origins = [f"http://{host}" for host in hosts]
-            self.transport_security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
-    def for_sse(self, **extra: Any) -> dict[str, Any]:
-        return self._pick("sse_path", "message_path") | extra
+class HttpSettings(BaseSettings, HttpOptions):
+    """An option that is not given comes from the environment or `.env`, as `FASTMCP_PORT` and so on."""
 
-    def for_streamable_http(self, **extra: Any) -> dict[str, Any]:
-        sessions = ("stateless_http", "event_store", "retry_interval", "session_idle_timeout", "max_sessions")
-        return self._pick("streamable_http_path", "json_response", *sessions) | extra
-
-    def _pick(self, *names: str) -> dict[str, Any]:
-        security = self.transport_security or TransportSecuritySettings(enable_dns_rebinding_protection=False)
-        picked = {name: getattr(self, name) for name in ("host", "max_request_body_size", *names)}
-        return picked | {"transport_security": security}
+    model_config = SettingsConfigDict(env_prefix="FASTMCP_", env_file=".env", env_nested_delimiter="__", extra="ignore")
 
 
-def group_http_options(**options: Any) -> dict[str, Any]:
-    """Keywords for a server's constructor, with those about HTTP gathered under `http`."""
-    http = {field.name: options.pop(field.name) for field in fields(HttpOptions) if field.name in options}
-    return {"http": HttpOptions(**http), **options}
+class PublicHttpSettings(HttpSettings):
+    host: str = "0.0.0.0"
 
 
 class ServesWithHttpOptions(MCPServer[LifespanResultT]):
-    """Starts every way of serving over HTTP from `self.http`."""
+    """Serves over HTTP as `self.http` says. The SDK takes these options only where a server is run."""
 
-    def __init__(
-        self,
-        name: str | None = None,
-        instructions: str | None = None,
-        *,
-        http: HttpOptions | None = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(name, instructions=instructions, **options)
+    def __init__(self, *args: Any, http: HttpOptions | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
         self.http = http or HttpOptions()
+        # Decided here, so that changing `host` later does not turn DNS rebinding protection off.
+        if self.http.transport_security is None and self.http.host in ("127.0.0.1", "localhost", "::1"):
+            hosts = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
+            origins = [f"http://{host}" for host in hosts]
+            self.http.transport_security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
+
+    def _http_options(self, method: Callable[..., Any]) -> dict[str, Any]:
+        security = self.http.transport_security or TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        options = vars(self.http) | {"transport_security": security}
+        return {name: options[name] for name in options.keys() & inspect.signature(method).parameters}
 
     def sse_app(self, **options: Any) -> Starlette:
-        return super().sse_app(**self.http.for_sse() | options)
+        return super().sse_app(**self._http_options(MCPServer.sse_app) | options)
 
     def streamable_http_app(self, **options: Any) -> Starlette:
-        return super().streamable_http_app(**self.http.for_streamable_http() | options)
+        return super().streamable_http_app(**self._http_options(MCPServer.streamable_http_app) | options)
 
     async def run_sse_async(self, **options: Any) -> None:
-        await super().run_sse_async(**self.http.for_sse(port=self.http.port) | options)
+        await super().run_sse_async(**self._http_options(MCPServer.run_sse_async) | options)
 
     async def run_streamable_http_async(self, **options: Any) -> None:
-        await super().run_streamable_http_async(**self.http.for_streamable_http(port=self.http.port) | options)
+        await super().run_streamable_http_async(**self._http_options(MCPServer.run_streamable_http_async) | options)
+
+
+def gather_http_options(kind: type[HttpOptions], given: dict[str, Any], **http: Any) -> dict[str, Any]:
+    """The keywords for a server's constructor, with those about HTTP gathered under `http`."""
+    known = inspect.signature(MCPServer).parameters
+    http |= {name: value for name, value in given.items() if name not in known}
+    return {name: value for name, value in given.items() if name in known} | {"http": kind(**http)}

@@ -2,54 +2,59 @@ from typing import Any
 
 from mcp import MCPError
 from mcp.server.lowlevel.server import LifespanResultT
-from mcp.server.mcpserver import Context, MCPServer
-from mcp.server.mcpserver.exceptions import (
-    ToolError,
-    UnexpectedToolError,
-)
-from mcp.types import (
-    CallToolResult,
-    InputRequiredResult,
-)
-from pydantic import ValidationError
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
 
 from codemods.runtime.mcpserver.current_context import TracksContext
 from codemods.runtime.mcpserver.error_text import (
-    PROTOCOL_ERRORS,
+    ExplainsCompletionErrors,
     ExplainsPromptErrors,
     ExplainsResourceErrors,
-    with_rejected_input,
+    RaisesValueErrors,
+    reason_for,
 )
-from codemods.runtime.mcpserver.event_loop import RunsOnEventLoop
+from codemods.runtime.mcpserver.event_loop import ReadsOnEventLoop, RunsOnEventLoop
 from codemods.runtime.mcpserver.http_options import ServesWithHttpOptions
-from codemods.runtime.mcpserver.output_schemas import KeepsOutputSchemas
-from codemods.runtime.mcpserver.templates import KeepsTemplateValues
+from codemods.runtime.mcpserver.output_schemas import NestsDictResults, SendsOnlyContent, StructuresContentBlocks
+from codemods.runtime.mcpserver.uris import MatchesPlainTemplates, NormalisesUris
+
+
+class ReadsNullAsNone(MCPServer[LifespanResultT]):
+    """Takes the text "null", which models send for an optional string, for None."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await super().list_tools() if "null" in arguments.values() else ():
+            optional = [key for key, schema in tool.input_schema["properties"].items() if "anyOf" in schema]
+            if tool.name == name:
+                arguments = arguments | {key: None for key in optional if arguments.get(key) == "null"}
+        return await super().call_tool(name, arguments, context)
 
 
 class PortedServer(
     ServesWithHttpOptions[LifespanResultT],
+    RaisesValueErrors[LifespanResultT],
     ExplainsResourceErrors[LifespanResultT],
     ExplainsPromptErrors[LifespanResultT],
+    ExplainsCompletionErrors[LifespanResultT],
     TracksContext[LifespanResultT],
+    ReadsNullAsNone[LifespanResultT],
     RunsOnEventLoop[LifespanResultT],
-    KeepsOutputSchemas[LifespanResultT],
-    KeepsTemplateValues[LifespanResultT],
+    ReadsOnEventLoop[LifespanResultT],
+    SendsOnlyContent[LifespanResultT],
+    StructuresContentBlocks[LifespanResultT],
+    NestsDictResults[LifespanResultT],
+    MatchesPlainTemplates[LifespanResultT],
+    NormalisesUris[LifespanResultT],
     MCPServer[LifespanResultT],
 ):
     """An MCPServer that tells clients why a tool failed. The SDK would only log the reason."""
 
-    async def call_tool(
-        self, name: str, arguments: dict[str, Any], context: Context[LifespanResultT, Any] | None = None
-    ) -> CallToolResult | InputRequiredResult:
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         try:
             return await super().call_tool(name, arguments, context)
-        except UnexpectedToolError as error:
-            raise UnexpectedToolError(f"Error executing tool {name}: {error.__cause__}") from error.__cause__
         except ToolError as error:
-            if isinstance(cause := error.__cause__, ValidationError):
-                raise ToolError(f"Error executing tool {name}: {with_rejected_input(cause)}") from cause
+            if cause := error.__cause__:
+                raise type(error)(f"Error executing tool {name}: {reason_for(cause)}") from cause
             raise
         except MCPError as error:
-            if error.code in PROTOCOL_ERRORS:
-                raise
-            raise ToolError(f"Error executing tool {name}: {error}") from error
+            raise ToolError(f"Error executing tool {name}: {reason_for(error)}") from error

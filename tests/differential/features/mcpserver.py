@@ -91,6 +91,41 @@ MAKING = [
         """,
     ),
     Feature(
+        "either-import-noted",
+        ECHO,
+        [call("echo", text=1)],
+        ("mcp1",),
+        ("stdio",),
+        template="""
+        try:
+            from mcp.server.fastmcp import FastMCP
+            IS_NEW = False
+        except ImportError:
+            from mcp.server.mcpserver import MCPServer as FastMCP
+            IS_NEW = True
+
+        mcp = FastMCP("subject")
+
+        $features
+
+        mcp.run()
+        """,
+    ),
+    Feature(
+        "unpacked-arguments",
+        ECHO,
+        HELLO,
+        before="""
+        class Own(FastMCP):
+            def __init__(self, *args, **options):
+                super().__init__(*args, **options)
+        """,
+        options='"Be brief.", port=os.environ["PORT"], log_level="ERROR"',
+        transports=("http",),
+        serve='mcp.run("streamable-http")',
+        template=FLAVOUR.template.replace("mcp = FastMCP(", "mcp = Own("),
+    ),
+    Feature(
         "optional-import",
         ECHO,
         [call("echo", text=1)],

@@ -90,7 +90,6 @@ TEMPLATES = [
         "logs://groups/..%2Fa",
         body="from urllib.parse import unquote; return unquote(group)",
         transports=("stdio",),
-        flagged="MCP206",
     ),
     template("undecoded", "raw://x/{value}", "value", "raw://x/%2Fapp", "raw://x/..%2Fa", "raw://x/c:a"),
 ]

@@ -204,7 +204,13 @@ THREADS = [
         [call("listed")],
         SINCE_1_9,
         ("stdio",),
-        before=f"import threading\nfrom mcp.server.fastmcp.tools import Tool\ndef listed():\n    return {ON_MAIN_THREAD}",
+        before=f"""
+        import threading
+        from mcp.server.fastmcp.tools import Tool
+
+        def listed() -> Dict[str, bool]:
+            return {{"main": {ON_MAIN_THREAD}}}
+        """,
         options="tools=[Tool.from_function(listed)]",
     ),
     Feature(
@@ -277,9 +283,7 @@ CONTEXT = [
     Feature(
         "annotations-snake-case",
         "@mcp.tool(annotations=types.ToolAnnotations(read_only_hint=True))\nasync def peek(): ...",
-        lines=("mcp1",),
-        transports=("stdio",),
-        flagged="MCP108",
+        lines=SINCE_1_9,
     ),
 ]
 

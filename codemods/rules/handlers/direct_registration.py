@@ -1,0 +1,57 @@
+"""A function reaches the SDK without passing through its server, and would run on a worker thread.
+
+`Tool.from_function(f)`, `FunctionResource(fn=f)` and the managers' own methods bypass what `PortedServer` keeps. The
+fix wraps the function where it is handed over, so that it runs on the event loop and its result keeps its shape.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.model.versions import is_held_before
+from codemods.rule import Hit, rule
+from codemods.sdks.mcpserver import OLD_DICT, spelled_out
+from codemods.syntax import tree
+from codemods.syntax.nodes import argument
+from codemods.syntax.project import Project
+
+_PACKAGE = "mcp.server.fastmcp"
+_MAKERS = ("tools.Tool", "prompts.Prompt", "resources.FunctionResource", "resources.ResourceTemplate")
+
+
+@rule("MCP208", "direct-registration", "error", "safe")
+def check(project: Project) -> Iterator[Hit]:
+    for call, is_tool in _registrations(project):
+        if not (given := argument(call, "fn", 0)) or isinstance(tree.parent(call), cst.Attribute):
+            continue
+        functions = [each for each in project.definitions(given.value) if isinstance(each, cst.FunctionDef)]
+        is_unstructured = is_tool and is_held_before(project, call, "mcp", "1.10")
+        gives_dict = any(OLD_DICT.match(spelled_out(project, each.returns)) for each in functions)
+        is_nested = is_tool and not is_unstructured and (gives_dict if functions else project.paths_mentioning("Dict["))
+        is_async = functions and all(each.asynchronous for each in functions)
+        wrapper = "nest_dict_result" if is_nested else "" if is_async else "on_event_loop"
+        if wrapper or is_unstructured:
+            message = "This function would run on a thread, or have its result reshaped"
+            yield Hit(given, message, partial(_keep, call, given, wrapper, is_unstructured))
+
+
+def _registrations(project: Project) -> Iterator[tuple[cst.Call, bool]]:
+    for method in project.attributes("from_function"):
+        made = [each for each in _MAKERS if project.refers_to(method.value, f"{_PACKAGE}.{each}")]
+        if made and (call := tree.call_of(method)):
+            yield call, made == ["tools.Tool"]
+    for call in project.method_calls(f"{_PACKAGE}.tools.ToolManager", "add_tool"):
+        yield call, True
+    for call in project.method_calls(f"{_PACKAGE}.resources.ResourceManager", "add_template"):
+        yield call, False
+    for call in project.calls_to(f"{_PACKAGE}.resources.FunctionResource"):
+        yield call, False
+
+
+def _keep(call: cst.Call, given: cst.Arg, wrapper: str, is_unstructured: bool, editor: Editor) -> None:
+    if wrapper:
+        editor.wrap(given.value, f"mcp_support.{wrapper}")
+    if is_unstructured:
+        editor.add_argument(call, "structured_output=False")
