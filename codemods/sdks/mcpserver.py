@@ -4,7 +4,7 @@ import re
 
 import libcst as cst
 
-from codemods.model.classes import FASTMCP, HIGH_LEVEL, constructor_bindings, is_a, is_unknown
+from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, constructor_bindings, is_a, is_unknown
 from codemods.model.handlers import read_handler
 from codemods.model.model import Adapter
 from codemods.model.parts import Handler
@@ -39,8 +39,8 @@ _KINDS = {f"{prefix}{kind}": kind for prefix in ("", "add_") for kind in ("tool"
 
 @remembered
 def handlers(project: Project) -> list[Handler]:
-    """In a project that names the class, an object of unknown type with one of these methods counts as a server."""
-    if not project.constructions(*HIGH_LEVEL) and not any(project.references(*HIGH_LEVEL)):
+    """In a project that names the class or its context, an unknown object with one of these methods is a server."""
+    if not project.constructions(*HIGH_LEVEL) and not any(project.references(*HIGH_LEVEL, *CONTEXT)):
         return []
     modules = project.matching(rb"\.(?:add_)?(?:tool|resource|prompt)\(")
     return [

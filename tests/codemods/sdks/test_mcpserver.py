@@ -257,7 +257,7 @@ def test_stricter_resources_and_forms_are_reported(tmp_path):
             return isinstance(await ctx.elicit("?", Form), ElicitationResult)
         """
     assert fix(project(tmp_path, source))
-    assert lines(tmp_path, "MCP206") == ['@mcp.resource("file://{path}")', '@mcp.resource("user://me")']
+    assert lines(tmp_path, "MCP206") == ['@mcp.resource("user://me")']
     assert [each.split()[0] for each in lines(tmp_path, "MCP207")] == ["tags:", "return"]
 
 
