@@ -2,7 +2,6 @@ from typing import Any
 
 from mcp import types
 from mcp.server import InitializationOptions, Server, ServerRequestContext
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 
 def announce(server: Server[Any], options: InitializationOptions) -> InitializationOptions:
@@ -14,14 +13,12 @@ def announce(server: Server[Any], options: InitializationOptions) -> Initializat
 
 def advertise_experimental(server: Server[Any], options: InitializationOptions) -> InitializationOptions:
     """List the experimental capabilities of `options` in `server/discover` too."""
+    usual = server.get_request_handler("server/discover")
 
-    async def discover(ctx: ServerRequestContext[Any], params: types.RequestParams) -> types.DiscoverResult:
-        experimental = options.capabilities.experimental
-        return types.DiscoverResult(
-            supported_versions=list(MODERN_PROTOCOL_VERSIONS),
-            capabilities=server.get_capabilities(None, experimental, protocol_version=ctx.protocol_version),
-            instructions=server.instructions,
-        )
+    async def discover(ctx: ServerRequestContext[Any], params: types.RequestParams) -> Any:
+        result: Any = usual and await usual.handler(ctx, params)
+        result.capabilities.experimental = options.capabilities.experimental
+        return result
 
     server.add_request_handler("server/discover", types.RequestParams, discover)
     return options

@@ -1,120 +1,94 @@
-import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 from weakref import WeakValueDictionary
 
 import anyio
-from mcp import ServerSession, types
-from mcp.server import CallNext, HandlerResult, MCPMessage, OutgoingMiddleware, SendNext, Server, ServerRequestContext
-from mcp.server.context import ServerMiddleware
-from mcp.server.subscriptions import SUBSCRIPTION_ID_META_KEY, InMemorySubscriptionBus, ListenHandler, SubscriptionBus
-from mcp.shared.subscriptions import event_from_wire
-from pydantic import AnyUrl
+from mcp import MCPError, ServerSession, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ServerEvent
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from codemods.runtime.lowlevel.handlers import Handler, _answering
-from codemods.runtime.lowlevel.request_context import serving
+from codemods.runtime.lowlevel.handlers import Handler
 
 change_bus = InMemorySubscriptionBus()
+
+
+async def and_publish(sending: Awaitable[object], event: ServerEvent) -> None:
+    """Tell a session of a change, and also those who use `subscriptions/listen`."""
+    await change_bus.publish(event)
+    await sending
+
+
+def listen_for_changes(server: Server[Any]) -> None:
+    """Answer `subscriptions/listen` with what is published on `change_bus`."""
+    params, listen = types.SubscriptionsListenRequestParams, ListenHandler(change_bus)
+    server.add_request_handler("subscriptions/listen", params, listen)
+
+
+def promise_no_changes(server: Server[Any]) -> None:
+    """Acknowledge `subscriptions/listen` and end it at once, and invite nobody to it."""
+
+    async def listen(ctx: Any, params: Any) -> Any:
+        result: Any = {"_meta": {"io.modelcontextprotocol/subscriptionId": ctx.request_id}}
+        note = types.SubscriptionsAcknowledgedNotification(params=result | {"notifications": {}})
+        await ctx.session.send_notification(note, ctx.request_id)
+        return result
+
+    async def discover(ctx: Any, params: Any) -> types.DiscoverResult:
+        return types.DiscoverResult(
+            supported_versions=list(MODERN_PROTOCOL_VERSIONS),
+            capabilities=server.get_capabilities(),
+            instructions=server.instructions,
+        )
+
+    server.add_request_handler("subscriptions/listen", types.RequestParams, listen)
+    server.add_request_handler("server/discover", types.RequestParams, discover)
+
+
+def subscribe_listeners(server: Server[Any]) -> None:
+    """Answer `subscriptions/listen`, and subscribe to its URIs for as long as it lasts."""
+    listen, listeners = ListenHandler(change_bus), Counter[str]()
+
+    async def accepts(ctx: Any, method: str, uri: str) -> bool:
+        with suppress(MCPError):
+            if entry := server.get_request_handler(f"resources/{method}"):
+                await entry.handler(ctx, entry.params_type(uri=uri))
+            return True
+        return False
+
+    async def handle(ctx: Any, params: Any) -> Any:
+        nonlocal listeners
+        uris = dict.fromkeys(params.notifications.resource_subscriptions or ())
+        accepted = [uri for uri in uris if await accepts(ctx, "subscribe", uri)]
+        params.notifications.resource_subscriptions = accepted
+        listeners.update(accepted)
+        try:
+            return await listen(ctx, params)
+        finally:
+            listeners -= Counter(accepted)
+            with anyio.move_on_after(5, shield=True):
+                for uri in (each for each in accepted if each not in listeners):
+                    await accepts(ctx, "unsubscribe", uri)
+
+    server.add_request_handler("subscriptions/listen", types.SubscriptionsListenRequestParams, handle)
+
 
 _subscribers: WeakValueDictionary[int, ServerSession] = WeakValueDictionary()
 
 
-def serve_listen(server: Server[Any]) -> SubscriptionBus:
-    """Answer `subscriptions/listen`, and return the bus whose events reach the listeners."""
-    bus = InMemorySubscriptionBus()
-    server.add_request_handler("subscriptions/listen", types.SubscriptionsListenRequestParams, ListenHandler(bus))
-    return bus
+def as_subscriber(handler: Handler) -> Handler:
+    """Give a client the same session object each time, so that it can be stored and found again.
 
-
-def serve_changes(server: Server[Any]) -> None:
-    """Answer `subscriptions/listen` with the change notifications that `server` sends."""
-    server.middleware.append(publish_changes(serve_listen(server)))
-
-
-def publish_changes(bus: SubscriptionBus) -> OutgoingMiddleware:
-    """Middleware that copies change notifications from sessions to `bus`. Only there do 2026-07-28 clients get them."""
-
-    async def publish(message: MCPMessage, call_next: SendNext) -> HandlerResult:
-        event = event_from_wire(message.method, message.params)
-        # What is sent to a session kept from `resources/subscribe` is meant for that subscriber alone.
-        if event and SUBSCRIPTION_ID_META_KEY not in message.meta and message.context.method != "resources/subscribe":
-            await bus.publish(event)
-        return await call_next(message)
-
-    return OutgoingMiddleware(publish)
-
-
-def subscription_handler(function: Callable[..., Awaitable[object]]) -> Handler:
-    """Answer `resources/subscribe` or `resources/unsubscribe`, which only clients older than 2026-07-28 send."""
-
-    async def handle(ctx: ServerRequestContext[Any], params: types.SubscribeRequestParams) -> None:
-        uri = AnyUrl(params.uri)
-        with _answering(ctx and _as_subscriber(ctx, ctx.session.client_params or ctx)):
-            await function(uri)
-
-    return handle
-
-
-def _as_subscriber(ctx: ServerRequestContext[Any], client: object) -> ServerRequestContext[Any]:
-    """Each request has a new session object. Give a client the same one, so that it can be stored and found again."""
-    return replace(ctx, session=_subscribers.setdefault(id(client), ctx.session))
-
-
-def _listened_uris(ctx: ServerRequestContext[Any]) -> list[str]:
-    if ctx.method != "subscriptions/listen":
-        return []
-    params = types.SubscriptionsListenRequestParams.model_validate(ctx.params or {})
-    return list(dict.fromkeys(params.notifications.resource_subscriptions or ()))
-
-
-def subscribe_on_listen(subscribe: Callable[..., Awaitable[object]]) -> ServerMiddleware[Any]:
-    """Middleware that calls `subscribe` for each URI of a `subscriptions/listen`. A URI that it refuses is left out.
-
-    All listeners appear to `subscribe` as one client, because the bus does the fanning out to them.
+    All who use `subscriptions/listen` count as one client, because `change_bus` does the fanning out to them.
     """
 
-    async def accepts(ctx: ServerRequestContext[Any], uri: str) -> bool:
-        try:
-            with serving(_as_subscriber(ctx, _subscribers)):
-                await subscribe(AnyUrl(uri))
-        except Exception as error:
-            logging.getLogger(__name__).warning("Refused a subscription to %r: %s", uri, error)
-            return False
-        return True
+    @wraps(handler)
+    async def handle(ctx: ServerRequestContext[Any], params: Any) -> Any:
+        client = None if ctx.method == "subscriptions/listen" else ctx.session.client_params or ctx
+        return await handler(replace(ctx, session=_subscribers.setdefault(id(client), ctx.session)), params)
 
-    async def listen(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
-        if ctx.params and (uris := _listened_uris(ctx)):
-            accepted = [uri for uri in uris if await accepts(ctx, uri)]
-            wanted = {**ctx.params["notifications"], "resourceSubscriptions": accepted}
-            ctx = replace(ctx, params={**ctx.params, "notifications": wanted})
-        return await call_next(ctx)
-
-    return listen
-
-
-def unsubscribe_after_listen(unsubscribe: Callable[..., Awaitable[object]]) -> ServerMiddleware[Any]:
-    """Middleware that calls `unsubscribe` for a URI when the last `subscriptions/listen` that names it ends."""
-    listeners: Counter[str] = Counter()
-
-    async def release(ctx: ServerRequestContext[Any], uri: str) -> None:
-        try:
-            with serving(_as_subscriber(ctx, _subscribers)), anyio.move_on_after(5, shield=True):
-                await unsubscribe(AnyUrl(uri))
-        except Exception as error:
-            logging.getLogger(__name__).warning("Could not end the subscription to %r: %s", uri, error)
-
-    async def listen(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
-        uris = _listened_uris(ctx)
-        listeners.update(uris)
-        try:
-            return await call_next(ctx)
-        finally:
-            for uri in uris:
-                listeners[uri] -= 1
-                if not listeners[uri]:
-                    del listeners[uri]
-                    await release(ctx, uri)
-
-    return listen
+    return handle

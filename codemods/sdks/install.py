@@ -20,12 +20,13 @@ def can_wrap(handler: Handler) -> bool:
 
 
 def wrap(handler: Handler, wrapper: str, editor: Editor) -> None:
-    if handler.passed:
+    """Directly below the decorator that registers the function; on a native low-level handler, above all."""
+    function = handler.function
+    if handler.passed and not (function and handler.flavour == "low-level" and isinstance(handler.passed, cst.Name)):
         editor.wrap(handler.passed, wrapper)
         return
-    function = handler.function
-    assert function and handler.decorator
-    below = function.decorators[function.decorators.index(handler.decorator) + 1 :]
+    assert function
+    below = function.decorators[function.decorators.index(handler.decorator) + 1 if handler.decorator else 0 :]
     start = tree.span(below[0].decorator if below else function.name).start
     editor.insert_at_line(tree.module_of(function), start, f"@{editor.name(wrapper, function)}")
 

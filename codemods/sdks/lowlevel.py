@@ -13,37 +13,88 @@ from codemods.model.parts import Handler
 from codemods.model.questions import questions
 from codemods.model.servers import registered_on, servers_for
 from codemods.syntax import tree
-from codemods.syntax.nodes import last_name
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 
 class Route(NamedTuple):
     method: str
     params: str
-    adapter: str
+    result: str = ""
+    """Empty where the result holds nothing."""
+    field: str = ""
+    """Of the result, for what a decorated function returned."""
+    arguments: tuple[str, ...] = ()
+    """The fields of the params that a decorated function was given."""
 
 
+_PAGE = "PaginatedRequestParams"
 METHODS = {
-    "list_tools": Route("tools/list", "PaginatedRequestParams", "list_tools_handler"),
-    "call_tool": Route("tools/call", "CallToolRequestParams", "call_tool_handler"),
-    "list_prompts": Route("prompts/list", "PaginatedRequestParams", "list_prompts_handler"),
-    "get_prompt": Route("prompts/get", "GetPromptRequestParams", "get_prompt_handler"),
-    "list_resources": Route("resources/list", "PaginatedRequestParams", "list_resources_handler"),
+    "list_tools": Route("tools/list", _PAGE, "ListToolsResult", "tools"),
+    "call_tool": Route("tools/call", "CallToolRequestParams", "CallToolResult", "content", ("name", "arguments or {}")),
+    "list_prompts": Route("prompts/list", _PAGE, "ListPromptsResult", "prompts"),
+    "get_prompt": Route("prompts/get", "GetPromptRequestParams", "GetPromptResult", "", ("name", "arguments")),
+    "list_resources": Route("resources/list", _PAGE, "ListResourcesResult", "resources"),
     "list_resource_templates": Route(
-        "resources/templates/list", "PaginatedRequestParams", "list_resource_templates_handler"
+        "resources/templates/list", _PAGE, "ListResourceTemplatesResult", "resource_templates"
     ),
-    "read_resource": Route("resources/read", "ReadResourceRequestParams", "read_resource_handler"),
-    "subscribe_resource": Route("resources/subscribe", "SubscribeRequestParams", "subscription_handler"),
-    "unsubscribe_resource": Route("resources/unsubscribe", "UnsubscribeRequestParams", "subscription_handler"),
-    "set_logging_level": Route("logging/setLevel", "SetLevelRequestParams", "set_level_handler"),
-    "completion": Route("completion/complete", "CompleteRequestParams", "completion_handler"),
-    "progress_notification": Route("notifications/progress", "ProgressNotificationParams", "progress_handler"),
+    "read_resource": Route("resources/read", "ReadResourceRequestParams", "ReadResourceResult", "contents", ("uri",)),
+    "subscribe_resource": Route("resources/subscribe", "SubscribeRequestParams", arguments=("uri",)),
+    "unsubscribe_resource": Route("resources/unsubscribe", "UnsubscribeRequestParams", arguments=("uri",)),
+    "set_logging_level": Route("logging/setLevel", "SetLevelRequestParams", arguments=("level",)),
+    "completion": Route(
+        "completion/complete", "CompleteRequestParams", "CompleteResult", "completion", ("ref", "argument", "context")
+    ),
+    "progress_notification": Route(
+        "notifications/progress",
+        "ProgressNotificationParams",
+        arguments=("progress_token", "progress", "total", "message"),
+    ),
 }
+_BY_METHOD = {route.method: name for name, route in METHODS.items()}
 _AS_DECORATOR = rf"\.(?:{'|'.join(METHODS)})\(\s*(?:validate_input[^)]*)?\)(?:\(|\s*(?:#|@|async |def ))".encode()
 _KINDS = {"call_tool": "tool", "read_resource": "resource", "get_prompt": "prompt"}
 
 
 def _handlers(project: Project) -> Iterator[Handler]:
+    yield from _decorated(project)
+    adding = project.matching(rb"\.add_(?:request|notification)_handler\(")
+    for method in project.attributes_in(adding, "add_request_handler", "add_notification_handler"):
+        if (call := tree.call_of(method)) and (route := argument(call, "method", 0)):
+            name, passed = _BY_METHOD.get(str(project.constant(route.value))), argument(call, "handler", 2)
+            if name and passed:
+                yield _native(project, name, method, call, method.value, passed.value)
+    for call in project.constructions(LOW_LEVEL):
+        for each in call.args:
+            if each.keyword and (kind := each.keyword.value.removeprefix("on_")) in METHODS:
+                yield _native(project, kind, each.keyword, call, call, each.value)
+
+
+def _native(
+    project: Project,
+    name: str,
+    method: cst.Attribute | cst.Name,
+    call: cst.Call,
+    server: cst.BaseExpression,
+    passed: cst.BaseExpression,
+) -> Handler:
+    if isinstance(server, cst.Call) and project.refers_to(server.func, "mcp_support.extra_handlers"):
+        server = server.args[0].value
+    inner = passed
+    while isinstance(inner, cst.Call) and inner.args and "mcp_support." in str(project.qualified(inner.func)):
+        inner = inner.args[0].value
+    defined = [each for each in project.definitions(inner) if isinstance(each, cst.FunctionDef)]
+    earlier = [each for each in defined if tree.span(each).end <= tree.span(passed).start]
+    function = (earlier or defined)[-1] if defined else None
+    return Handler("low-level", _KINDS.get(name, name), method, call, server, None, passed, function)
+
+
+def is_decorator(handler: Handler) -> bool:
+    """Whether a handler still has the form of 1.x. The next pass of a fix finds it native."""
+    return handler.flavour == "low-level" and last_name(handler.method) in METHODS
+
+
+def _decorated(project: Project) -> Iterator[Handler]:
     """An object of unknown type counts as a server, where only a server's method could be used in this way."""
     for method in project.attributes_in(project.matching(_AS_DECORATOR), *METHODS):
         call, name, server = tree.call_of(method), method.attr.value, method.value

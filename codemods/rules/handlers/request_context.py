@@ -1,8 +1,8 @@
 """`server.request_context` is gone.
 
-The SDK now hands the context to the handler, and to nothing else. The fix reads it from `current_request()`, a context
-variable that the adapters in `mcp_support.py` set. Where a server is passed around untyped, or tests patch the
-property, the fix keeps the property on a small subclass, `ContextServer`.
+The SDK now hands the context to the handler, and to nothing else. In a handler, the fix uses `ctx`. Elsewhere it
+reads `current_request()`, a context variable that `@report_errors` sets. Where a server is passed around untyped, or
+tests patch the property, the fix keeps the property on a small subclass, `ContextServer`.
 """
 
 from collections.abc import Iterator
@@ -11,9 +11,12 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import LOW_LEVEL, is_a, is_test, seems
+from codemods.model.classes import LOW_LEVEL, is_a, seems
 from codemods.model.versions import era
 from codemods.rule import Hit, rule
+from codemods.sdks.adapters import model_of
+from codemods.sdks.lowlevel import is_decorator
+from codemods.sdks.native import context_reads, is_context_patched, make_native
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
@@ -30,9 +33,11 @@ def check(project: Project) -> Iterator[Hit]:
     reads = project.attributes("request_context", anywhere=True)
     reads = (each for each in reads if last_name(each.value) != "_mcp_server" and not project.definitions(each))
     found = [each for each in reads if seems(project, each.value, "server|srv|app", LOW_LEVEL)]
-    is_patched = any(map(project.layout.is_test, project.paths_mentioning('"request_context"', '.request_context"')))
-    is_patched = is_patched or any(is_test(project, each) and scopes.binder(each) for each in found)
-    if is_patched or not all(is_a(project, each.value, LOW_LEVEL) for each in found):
+    for handler in filter(is_decorator, model_of(project).handlers_of("low-level") if found else ()):
+        own = context_reads(project, handler)
+        found = [each for each in found if each not in own]
+        yield from (Hit(each, _MESSAGE, partial(make_native, handler)) for each in own)
+    if found and (is_context_patched(project) or not all(is_a(project, each.value, LOW_LEVEL) for each in found)):
         found = [each for each in found if is_a(project, each.value, LOW_LEVEL) or era(project, each) != "modern"]
         yield from (Hit(each, _MESSAGE, _keep_property) for each in found if not scopes.binder(each))
     else:

@@ -1,10 +1,11 @@
 """Change notifications reach clients of 2026-07-28 only through `subscriptions/listen`.
 
-Such a client has no session to send `list_changed` or `resources/updated` on, so these are silently lost. A low-level
-server does not even answer `subscriptions/listen` until it is given a handler, and clients may send it first thing.
+Such a client has no session to send `list_changed` or `resources/updated` on, so these are silently lost. The fix
+serves `subscriptions/listen`, and publishes each change on its bus. The calls that send them stay, for older clients.
 
-The fix serves `subscriptions/listen`, and copies each change notification to its listeners. The calls that send them
-stay as they are, and older clients still get them on their sessions.
+A server that sends none should not invite clients to keep a stream open for them. A low-level server gets
+`promise_no_changes()`, which acknowledges the request, as clients may send it first thing, and ends it at once. An
+`MCPServer` on HTTP gets the SDK's `subscriptions=False`.
 """
 
 from collections.abc import Iterator
@@ -12,75 +13,143 @@ from functools import partial
 
 import libcst as cst
 
-from codemods.editing.editor import Editor
+from codemods.editing.editor import Editor, Fix
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, was_legacy
+from codemods.model.flow import reads_of
 from codemods.model.servers import passed_to, servers_for
+from codemods.model.usage import in_product, serves_http
 from codemods.model.versions import era
+from codemods.outcome import Severity
 from codemods.rule import Hit, rule
+from codemods.sdks.adapters import model_of
 from codemods.sdks.install import can_set_up, set_up
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import argument
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
-_SENDS = ("send_tool_list_changed", "send_resource_list_changed", "send_prompt_list_changed", "send_resource_updated")
+_EVENTS = {
+    ("send_tool_list_changed", "ToolListChangedNotification"): "ToolsListChanged",
+    ("send_resource_list_changed", "ResourceListChangedNotification"): "ResourcesListChanged",
+    ("send_prompt_list_changed", "PromptListChangedNotification"): "PromptsListChanged",
+    ("send_resource_updated", "ResourceUpdatedNotification"): "ResourceUpdated",
+}
+_EVENT_OF = {name: event for names, event in _EVENTS.items() for name in names}
+_LISTEN, _DECLINE = "mcp_support.listen_for_changes", "mcp_support.promise_no_changes"
+_MESSAGE = "This notification does not reach clients of 2026-07-28"
 _REMEDY = "Publish the change on the server's subscription bus too."
 
 
 @rule("MCP441", "change-notification", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    publishing = set()
-    for send in _sends(project):
-        servers = servers_for(project, send, *HIGH_LEVEL, LOW_LEVEL)
-        publishing.update(servers)
-        if waiting := [each for each in servers if not _publishes(project, each)]:
-            is_fixable = all(_can_publish(project, each) for each in waiting)
-            message = "This notification does not reach clients of 2026-07-28"
-            severity = None if was_legacy(project, send) else "warning"
-            yield Hit(send, message, partial(_publish, waiting) if is_fixable else None, _REMEDY, severity)  # type: ignore[arg-type]
-    for server in project.constructions(LOW_LEVEL):
-        if server in publishing or is_test(project, server) or era(project, server) != "legacy":
+    model, busy = model_of(project), set[cst.Call]()
+    subscribing = (each for each in model.handlers if each.kind == "subscribe_resource")
+    listening = {server.call for each in subscribing for server in model.servers_of(each)}
+    for notice in _notices(project):
+        servers = servers_for(project, notice, *HIGH_LEVEL, LOW_LEVEL)
+        busy.update(servers)
+        if servers and not _is_published(project, notice, servers):
+            severity: Severity = "error" if was_legacy(project, notice) else "warning"
+            waiting = [each for each in servers if each not in listening and not _listens(project, each)]
+            yield Hit(notice, _MESSAGE, _fix(project, notice, waiting), _REMEDY, severity)
+    for server in in_product(project, project.constructions(LOW_LEVEL, *HIGH_LEVEL)):
+        if server in busy or server in listening or era(project, server) != "legacy" or not _can_set(project, server):
             continue
-        if can_set_up(server) and not passed_to(project, server, "mcp_support.serve_listen"):
-            message = "This server refuses `subscriptions/listen`, which clients of 2026-07-28 may open with"
-            yield Hit(server, message, partial(_listen, server), severity="warning")
+        if project.is_instance(server, LOW_LEVEL):
+            if not passed_to(project, server, _DECLINE) and not passed_to(project, server, "mcp_support.serve_listen"):
+                message = "This server refuses `subscriptions/listen`, which clients of 2026-07-28 may open with"
+                yield Hit(server, message, partial(_decline, server), severity="warning")
+        elif serves_http(project, server) and not argument(server, "subscriptions") and not project.support:
+            message = "This server would invite clients to keep a stream open for changes that it never sends"
+            yield Hit(server, message, partial(_decline, server), severity="warning")
 
 
-def _sends(project: Project) -> Iterator[cst.Call]:
-    for attribute in project.attributes(*_SENDS, anywhere=True) if project.modules else ():
+def _notices(project: Project) -> Iterator[cst.Call]:
+    """The calls that send a change notification, or that make one."""
+    for attribute in project.attributes(*(send for send, _ in _EVENTS), anywhere=True) if project.modules else ():
         call, owner = tree.call_of(attribute), attribute.value
         if call and not is_test(project, call) and (is_a(project, owner, SERVER_SESSION) or is_unknown(project, owner)):
             yield call
-    names = ("ToolListChanged", "ResourceListChanged", "PromptListChanged", "ResourceUpdated")
-    made = project.calls_to(*(f"mcp.types.{name}Notification" for name in names))
-    yield from (call for call in made if not is_test(project, call))
+    yield from in_product(project, project.calls_to(*(f"mcp.types.{model}" for _, model in _EVENTS)))
 
 
-def _publishes(project: Project, server: cst.Call) -> bool:
-    if argument(server, "subscriptions") or argument(server, "on_subscriptions_listen"):
+def _is_published(project: Project, notice: cst.Call, servers: list[cst.Call]) -> bool:
+    function = scopes.function_of(notice)
+    if "publish(" in (tree.code(function) if function else tree.module_of(notice).text) and project.support:
         return True
-    is_ported = not was_legacy(project, server)
-    if is_ported and project.paths_mentioning("ListenHandler", ".notify_tools_changed", ".notify_resource"):
+    if not was_legacy(project, notice) and project.paths_mentioning("ListenHandler", ".notify_", "subscriptions="):
         return True
-    return passed_to(project, server, "mcp_support.serve_changes")
+    copying = (
+        argument(each, "middleware") or passed_to(project, each, "mcp_support.serve_changes") for each in servers
+    )
+    return bool(project.support) and all(copying)
 
 
-def _can_publish(project: Project, server: cst.Call) -> bool:
+def _listens(project: Project, server: cst.Call) -> bool:
+    is_given = argument(server, "subscriptions") or argument(server, "on_subscriptions_listen")
+    return bool(is_given) or passed_to(project, server, _LISTEN)
+
+
+def _can_set(project: Project, server: cst.Call) -> bool:
     if project.is_instance(server, LOW_LEVEL):
         return can_set_up(server)
     classes = [each for each in project.definitions(server.func) if isinstance(each, cst.ClassDef)]
     own = [each for each in classes if tree.module_of(each).path not in project.support]
-    return not argument(server, "middleware") and not any(scopes.members(each, "__init__") for each in own)
+    return all("**" in tree.code(tree.statement(name)) for each in own for name in scopes.members(each, "__init__"))
 
 
-def _publish(servers: list[cst.Call], editor: Editor) -> None:
+def _fix(project: Project, notice: cst.Call, servers: list[cst.Call]) -> Fix | None:
+    event = _EVENT_OF.get(last_name(notice.func)) or _EVENT_OF[min(project.qualified(notice.func)).rpartition(".")[2]]
+    calls = [each for source in (notice, *notice.args) for each in tree.inside(source, cst.Call)]
+    calls += [each for arg in notice.args for each in project.sources(arg.value) if isinstance(each, cst.Call)]
+    is_sent = last_name(notice.func).startswith("send_")
+    uri = argument(notice, "uri", 0) if is_sent else next(filter(None, (argument(e, "uri") for e in calls)), None)
+    send = notice if is_sent else _sending(notice)
+    is_visible = uri and send and scopes.function_of(uri) is scopes.function_of(send)
+    if not send or (event == "ResourceUpdated" and not is_visible) or not all(_can_set(project, e) for e in servers):
+        return None
+    return partial(_publish, send, event, uri.value if uri else None, servers)
+
+
+def _sending(made: cst.CSTNode) -> cst.Call | None:
+    for read in reads_of(made):
+        call = tree.enclosing(read, cst.Call)
+        if call and last_name(call.func) == "send_notification":
+            return call
+        if call and last_name(call.func) == "ServerNotification":
+            return _sending(call)
+    return None
+
+
+def _publish(
+    send: cst.Call, kind: str, uri: cst.BaseExpression | None, servers: list[cst.Call], editor: Editor
+) -> None:
     for server in servers:
         if editor.project.is_instance(server, LOW_LEVEL):
-            set_up(editor, server, "mcp_support.serve_changes")
+            set_up(editor, server, _LISTEN)
         else:
-            bus, publish = (editor.name(f"mcp_support.{name}", server) for name in ("change_bus", "publish_changes"))
-            editor.add_argument(server, f"subscriptions={bus}")
-            editor.add_argument(server, f"middleware=[{publish}({bus})]")
+            editor.add_argument(server, f"subscriptions={editor.name('mcp_support.change_bus', server)}")
+    event = f"{editor.name(f'mcp.server.subscriptions.{kind}', send)}({f'str({editor.text(uri)})' if uri else ''})"
+    if tree.code(tree.statement(send)).startswith(f"await {tree.code(send)}"):
+        editor.insert_after(_once(send, uri), f"await {editor.name('mcp_support.change_bus', send)}.publish({event})")
+    else:
+        editor.wrap(send, "mcp_support.and_publish", event)
 
 
-def _listen(server: cst.Call, editor: Editor) -> None:
-    set_up(editor, server, "mcp_support.serve_listen")
+def _once(send: cst.Call, uri: cst.BaseExpression | None) -> cst.CSTNode:
+    """The loop that tells one session after another, as the bus tells all its listeners; else the statement."""
+    loop = tree.enclosing(send, cst.For)
+    if not loop or scopes.function_of(loop) is not scopes.function_of(send):
+        return tree.statement(send)
+
+    def varies(node: cst.CSTNode) -> bool:
+        names = filter(scopes.is_use, tree.inside(node, cst.Name))
+        return any(loop and tree.contains(loop, each) for name in names for each in scopes.bindings(name))
+
+    return loop if varies(send.func) and not (uri and varies(uri)) else tree.statement(send)
+
+
+def _decline(server: cst.Call, editor: Editor) -> None:
+    if editor.project.is_instance(server, LOW_LEVEL):
+        set_up(editor, server, _DECLINE)
+    else:
+        editor.add_argument(server, "subscriptions=False")

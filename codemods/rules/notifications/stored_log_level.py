@@ -35,10 +35,9 @@ class _Store(NamedTuple):
 
 @rule("MCP411", "stored-log-level", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    found = [each.function for each in model_of(project).handlers if each.kind == "set_logging_level" and each.function]
-    adapted = (call.args[0].value for call in project.calls_to("mcp_support.set_level_handler") if call.args)
-    found += [each for name in adapted for each in project.definitions(name) if isinstance(each, cst.FunctionDef)]
-    for handler in filter(parameters, found):
+    for handler in (each.function for each in model_of(project).handlers if each.kind == "set_logging_level"):
+        if not handler or not parameters(handler):
+            continue
         for store in _stores(project, handler, parameters(handler)[-1].name, _MAX_HOPS):
             for read in _reads(project, store):
                 fix = partial(_prefer_request, store, read) if _is_portable(store, read) else None
@@ -50,15 +49,18 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _stores(project: Project, function: cst.FunctionDef, level: cst.Name, hops: int) -> Iterator[_Store]:
     for use in scopes.uses(level):
+        field = tree.parent(use)
+        is_field = isinstance(field, cst.Attribute) and field.attr.value == "level"  # Of a native handler's params.
         statement = tree.enclosing(use, cst.Assign) or tree.enclosing(use, cst.AnnAssign)
         if statement and statement.value and tree.contains(statement.value, use):
             target = statement.targets[0].target if isinstance(statement, cst.Assign) else statement.target
             is_local = isinstance(target, cst.Name) and target in scopes.bindings_in(function, target.value)
             if not is_local:
-                yield _Store(target, statement.value, level.value)
+                yield _Store(target, statement.value, "" if is_field else level.value)
             elif isinstance(target, cst.Name) and hops:
-                yield from (each._replace(level="") for each in _stores(project, function, target, hops - 1))
-        passed = tree.parent(use)
+                later = _stores(project, function, target, hops - 1)
+                yield from (each if statement.value is field else each._replace(level="") for each in later)
+        passed = tree.parent(field if field and is_field else use)
         call = tree.parent(passed) if isinstance(passed, cst.Arg) and hops else None
         if isinstance(passed, cst.Arg) and isinstance(call, cst.Call):
             for callee in (each for each in project.definitions(call.func) if isinstance(each, cst.FunctionDef)):

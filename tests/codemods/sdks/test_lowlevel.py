@@ -65,9 +65,9 @@ def test_handlers_keep_validation_wrapping_errors_and_identity(tmp_path):
         {"prompt": "hello"},
     ]
     text = fixed_server(tmp_path, serving(body, options), calls)
-    assert "# Above.\n# Beside.\n# Below.\nasync def tools():" in text
+    assert "# Above.\n# Beside.\n# Below.\n" in text
     assert 'Server("inner", version="0.1")' in text
-    assert "current_request().lifespan_context" in text
+    assert "text=str(ctx.lifespan_context)" in text
 
 
 def test_handlers_in_a_class_and_in_a_module_that_imports_no_sdk(tmp_path):
