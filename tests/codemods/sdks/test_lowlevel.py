@@ -76,7 +76,10 @@ def test_handlers_in_a_class_and_in_a_module_that_imports_no_sdk(tmp_path):
             def register(app):
                 @app.call_tool(validate_input=False)
                 async def call(name, arguments):
-                    return {"first": app.request_context.request_id is not None}
+                    return {"first": has_id(app)}
+
+            def has_id(app):
+                return app.request_context.request_id is not None
             """,
         "server.py": serving("""
         import extras
