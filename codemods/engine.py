@@ -16,7 +16,7 @@ from codemods.locating import Located, leave_todo, locate, without_repeats, with
 from codemods.outcome import Change, Outcome, Problem
 from codemods.rule import Hit, Rule, all_rules
 from codemods.syntax.module import Module
-from codemods.syntax.nesting import MAX_NESTING
+from codemods.syntax.survey import MAX_NESTING
 from codemods.syntax.project import Project
 from codemods.syntax.validity import syntax_problem
 

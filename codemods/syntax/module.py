@@ -1,36 +1,29 @@
-"""One Python file, parsed and indexed in a single walk."""
+"""One Python file, parsed. Its long tables of literals are parsed only if something looks inside them."""
 
 import io
 import re
 import tokenize
 from bisect import bisect_right
 from collections import defaultdict
-from contextlib import nullcontext
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import libcst as cst
-from libcst._nodes.internal import CodegenState
+
+from codemods.syntax.places import PLACES, Index, start_of
+from codemods.syntax.survey import find_tables
 
 N = TypeVar("N", bound=cst.CSTNode)
+Token = TypeVar("Token", cst.SimpleString, cst.Integer, cst.Comment)
 
 LINE_END = re.compile(r"\r\n?|\n")
-_TRIVIA = frozenset(
-    {
-        cst.SimpleWhitespace,
-        cst.ParenthesizedWhitespace,
-        cst.TrailingWhitespace,
-        cst.EmptyLine,
-        cst.Newline,
-        cst.Comma,
-        cst.Dot,
-        cst.Colon,
-        cst.AssignEqual,
-    }
+_STAND_IN = "_migrate_table_"
+_IN_TABLES = (
+    *(cst.Dict, cst.DictElement, cst.List, cst.Tuple, cst.Element, cst.UnaryOperation, cst.Name, cst.Comment),
+    *(cst.SimpleString, cst.ConcatenatedString, cst.Integer, cst.Float, cst.Imaginary, cst.Ellipsis),
 )
-_NOTHING = nullcontext()
 
 
 class Span(NamedTuple):
@@ -40,61 +33,36 @@ class Span(NamedTuple):
     end: int
 
 
-class Place:
-    """Where a node stands: its module, its parent, and its tokens with and without what surrounds it."""
+class _Table(Sequence[Any]):
+    """Takes the place of the elements of a dict or list until they are needed."""
 
-    __slots__ = ("first", "inner_first", "inner_last", "last", "module", "node", "parent")
-    last: int
-    inner_last: int
+    def __init__(self, module: "Module", node: cst.CSTNode, span: Span) -> None:
+        self.module, self.node, self.span = module, node, span
 
-    def __init__(self, module: "Module", node: cst.CSTNode, parent: "Place | None", first: int) -> None:
-        self.module, self.node, self.parent, self.first = module, node, parent, first
-        self.inner_first = -1
+    def __getitem__(self, index: Any) -> Any:
+        return self.elements[index]
 
+    def __len__(self) -> int:
+        return len(self.elements)
 
-PLACES: dict[int, Place] = {}
-"""By the `id` of each node of every module in use. libcst's nodes are frozen and cannot be weakly referenced."""
-
-
-class _Indexer(CodegenState):
-    """Rides on libcst's printer, which yields parents, types and positions in less time than one visitor takes."""
-
-    def __init__(self, module: "Module") -> None:
-        super().__init__(module.tree.default_indent, module.tree.default_newline)
-        self.module = module
-        self.current: Place | None = None
-        self.ends: list[tuple[Place, cst.CSTNode | None, cst.CSTNode | None]] = []
-
-    def before_codegen(self, node: cst.CSTNode) -> None:
-        if type(node) not in _TRIVIA:
-            self.current = PLACES[id(node)] = Place(self.module, node, self.current, len(self.tokens))
-            self.module.by_type[type(node)].append(node)
-
-    def after_codegen(self, node: cst.CSTNode) -> None:
-        if (place := self.current) and place.node is node:
-            place.last = len(self.tokens)
-            if place.inner_first < 0:
-                place.inner_first, place.inner_last = place.first, place.last
-            self.current = place.parent
-
-    def record_syntactic_position(
-        self, node: cst.CSTNode, *, start_node: cst.CSTNode | None = None, end_node: cst.CSTNode | None = None
-    ) -> Any:
-        if type(node) in _TRIVIA:
-            return _NOTHING
-        place = PLACES[id(node)]
-        place.inner_first = len(self.tokens)
-        self.ends.append((place, start_node, end_node))
-        return self
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *_: object) -> None:
-        place, start_node, end_node = self.ends.pop()
-        if start_node is not None:
-            place.inner_first = PLACES[id(start_node)].inner_first
-        place.inner_last = len(self.tokens) if end_node is None else PLACES[id(end_node)].inner_last
+    @cached_property
+    def elements(self) -> Sequence[Any]:
+        module = self.module
+        whole = cst.parse_expression(module.text[slice(*self.span)])
+        assert isinstance(whole, cst.Dict | cst.List)
+        index = Index(module, module.tree.default_indent, module.tree.default_newline)
+        whole._codegen(index)
+        index.locate(module.text, self.span.start)
+        index.by_type[type(whole)].pop(0)
+        own = PLACES.pop(id(whole))
+        for kind, nodes in index.by_type.items():
+            for place in (PLACES[id(each)] for each in nodes):
+                place.parent = PLACES[id(self.node)] if place.parent is own else place.parent
+            known = module.by_type[kind]
+            at = bisect_right(known, self.span.start, key=start_of)
+            module.by_type[kind] = [*known[:at], *nodes, *known[at:]]
+        module.tables.remove(self)
+        return whole.elements
 
 
 class Module:
@@ -102,13 +70,33 @@ class Module:
         self.path, self.data = path, data
         self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         self.text = data.decode(self.encoding)
-        self.tree = cst.parse_module(self.text)
-        self.by_type: dict[type, list[Any]] = defaultdict(list)
-        indexer = _Indexer(self)
-        self.tree._codegen(indexer)
-        self._starts, self._ends = _locate(indexer.tokens, self.text)
+        spans = [] if _STAND_IN in self.text else [Span(*each) for each in find_tables(self.text)]
+        self.tree = cst.parse_module(_without(spans, self.text))
+        index = Index(self, self.tree.default_indent, self.tree.default_newline)
+        self.tree._codegen(index)
+        self.by_type = index.by_type
+        self._by_spelling: dict[str, list[cst.Name]] = defaultdict(list)
+        for name in self.by_type[cst.Name]:
+            self._by_spelling[name.value].append(name)
+        self.tables = self._put_back(spans, index) if spans else []
+        """Those that have not been parsed yet."""
+        index.locate(self.text)
         self.answers: dict[object, Any] = {}
         """What `remembered` has stored."""
+
+    def _put_back(self, spans: list[Span], index: Index) -> list[_Table]:
+        """Swaps each `[*_migrate_table_]` for the text that it stands for."""
+        tables = []
+        for span, name in zip(spans, self._by_spelling.pop(_STAND_IN), strict=True):
+            place = PLACES.pop(id(name))
+            assert place.parent and place.parent.parent
+            starred, node = PLACES.pop(id(place.parent.node)), place.parent.parent.node
+            index.tokens[starred.first], index.tokens[place.first] = "", self.text[span.start + 1 : span.end - 1]
+            tables.append(_Table(self, node, span))
+            object.__setattr__(node, "elements", tables[-1])
+        for kind in (cst.Name, cst.StarredElement, cst.StarredDictElement):
+            self.by_type[kind] = [each for each in self.by_type[kind] if id(each) in PLACES]
+        return tables
 
     def release(self) -> None:
         """Frees the tree. No node of it may be asked about afterwards."""
@@ -121,28 +109,41 @@ class Module:
     def __repr__(self) -> str:
         return f"Module({self.path.name})"
 
-    def nodes(self, kind: type[N]) -> list[N]:
-        """Every node of exactly this type, in source order."""
+    def nodes(self, kind: type[N], within: Span | None = None) -> list[N]:
+        """The nodes of exactly this type, in source order. With `within`, some outside that span may be missing."""
+        for table in [*self.tables] if kind in _IN_TABLES else ():
+            if not within or within.start <= table.span.start < within.end:
+                len(table)
         return self.by_type.get(kind, [])
 
+    def holding(self, kind: type[Token], *words: str) -> list[Token]:
+        """The strings, integers or comments whose text holds one of the words, in any case. Quicker than `nodes`."""
+        wanted = [word.lower() for word in words if word.lower() in self._lowered]
+        for table in [*self.tables] if wanted else ():
+            if any(word in self.text[slice(*table.span)].lower() for word in wanted):
+                len(table)
+        found = self.by_type.get(kind, []) if wanted else []
+        return [each for each in found if any(word in each.value.lower() for word in wanted)]
+
     @cached_property
-    def _names(self) -> dict[str, list[cst.Name]]:
-        names = defaultdict(list)
-        for name in self.nodes(cst.Name):
-            names[name.value].append(name)
-        return names
+    def _lowered(self) -> str:
+        return self.text.lower()
 
     def names(self, spelling: str) -> list[cst.Name]:
-        """Every identifier with this spelling: variables, attribute names, keywords, parameters."""
-        return self._names.get(spelling, [])
+        """Every identifier with this spelling: variables, attribute names, keywords, parameters.
+
+        A `True`, `False` or `None` in a table is left out.
+        """
+        return self._by_spelling.get(spelling, [])
 
     def span(self, node: cst.CSTNode, *, parentheses: bool = False) -> Span:
         """A node's text, without comments around it. A tuple or a generator always has its parentheses."""
         place = PLACES[id(node)]
-        outer = isinstance(node, cst.Tuple | cst.GeneratorExp) or (parentheses and isinstance(node, cst.BaseExpression))
+        outer = type(node) in (cst.Tuple, cst.GeneratorExp) or (parentheses and isinstance(node, cst.BaseExpression))
         first, last = (place.first, place.last) if outer else (place.inner_first, place.inner_last)
-        start = self._starts[min(first, len(self._starts) - 1)]
-        return Span(start, max(start, self._ends[min(last, len(self._ends)) - 1]))
+        starts, ends = place.index.starts, place.index.ends
+        start = starts[min(first, len(starts) - 1)]
+        return Span(start, max(start, ends[min(last, len(ends)) - 1]))
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -169,17 +170,10 @@ class Module:
         return not self.text[self.line_at(offset).start : offset].strip()
 
 
-def _locate(tokens: list[str], text: str) -> tuple[list[int], list[int]]:
-    """Where each printed token starts and ends in the text that was parsed."""
-    if "".join(tokens) == text:
-        offsets = [0, *accumulate(map(len, tokens))]
-        return offsets, offsets[1:] or [0]
-    # libcst loses some whitespace (`except E :`, form feeds), so find each token in the real text.
-    starts, ends, offset = [], [], 0
-    for token in tokens:
-        if token.strip():
-            offset = text.index(token, offset)
-        starts.append(offset)
-        offset += len(token) if text.startswith(token, offset) else 0
-        ends.append(offset)
-    return [*starts, offset], ends or [0]
+def _without(tables: list[Span], text: str) -> str:
+    parts: list[str] = []
+    position = 0
+    for start, end in tables:
+        parts += text[position : start + 1], "**" if text[start] == "{" else "*", _STAND_IN
+        position = end - 1
+    return "".join([*parts, text[position:]])

@@ -13,6 +13,8 @@ from codemods.syntax.module import Module
 from codemods.syntax.nodes import dotted, parameters
 
 _COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
+_SCOPES = frozenset((cst.FunctionDef, cst.ClassDef, cst.Lambda, *_COMPREHENSIONS))
+"""Asked first, because `isinstance` is slow to say no about libcst's abstract classes."""
 _UNPACKING = (cst.Tuple, cst.List, cst.Element, cst.StarredElement)
 _TARGETS = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr)
 _NAMED = (cst.FunctionDef, cst.ClassDef, cst.Param, cst.AsName, cst.MatchAs, cst.MatchStar, cst.TypeAlias)
@@ -24,12 +26,12 @@ def scope_of(node: cst.CSTNode) -> cst.CSTNode:
     is_parameter = isinstance(parent, cst.Param) and parent.name is node
     child = node
     for each in tree.ancestors(node):
-        if isinstance(each, cst.FunctionDef | cst.ClassDef | cst.Lambda):
-            if is_parameter or child is each.body:
-                return each
-        elif isinstance(each, _COMPREHENSIONS):
-            is_walrus = isinstance(parent, cst.NamedExpr) and parent.target is node
-            if not is_walrus and not tree.contains(each.for_in.iter, node):
+        if type(each) in _SCOPES:
+            if isinstance(each, _COMPREHENSIONS):
+                is_walrus = isinstance(parent, cst.NamedExpr) and parent.target is node
+                if not is_walrus and not tree.contains(each.for_in.iter, node):
+                    return each
+            elif is_parameter or child is getattr(each, "body", None):
                 return each
         child = each
     return child

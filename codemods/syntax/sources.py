@@ -12,8 +12,8 @@ from codemods.outcome import Problem
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MARK, SUPPORT_MODULE, Layout
 from codemods.syntax.module import Module
-from codemods.syntax.nesting import TOO_DEEP, is_too_deep
 from codemods.syntax.nodes import last_name
+from codemods.syntax.survey import TOO_DEEP
 
 IMPORTS_SDK = re.compile(rb"\b(?:from|import)[ \t]+(?:[\w. \t]+,[ \t]*)*(?:mcp|mcp_types|fastmcp)\b")
 
@@ -52,14 +52,14 @@ class Sources:
 
     def _parse(self, path: Path) -> Module | None:
         if path not in self._parsed or self._parsed[path].data != self._python[path]:
-            if path not in self._parsed and is_too_deep(self._python[path]):
-                self.problems.append(Problem(path, TOO_DEEP))
-                return None
             if outdated := self._parsed.pop(path, None):
                 outdated.release()
             try:
                 self._parsed[path] = Module(path, self._python[path])
-            except (cst.ParserSyntaxError, cst.CSTValidationError, ValueError, RecursionError) as error:
+            except RecursionError:
+                self.problems.append(Problem(path, TOO_DEEP))
+                return None
+            except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError) as error:
                 cause = str(error).partition("\n")[0]
                 self.problems.append(Problem(path, f"libcst cannot read this file: {cause}"))
                 return None

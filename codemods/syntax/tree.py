@@ -6,14 +6,16 @@ from typing import TypeVar
 
 import libcst as cst
 
-from codemods.syntax.module import PLACES, Module, Span
+from codemods.syntax.module import Module, Span
 from codemods.syntax.nodes import last_name
+from codemods.syntax.places import PLACES, start_of
 
 N = TypeVar("N", bound=cst.CSTNode)
 
 
 def module_of(node: cst.CSTNode) -> Module:
-    return PLACES[id(node)].module
+    module: Module = PLACES[id(node)].index.owner
+    return module
 
 
 def parent(node: cst.CSTNode) -> cst.CSTNode | None:
@@ -40,14 +42,10 @@ def contains(outer: cst.CSTNode, node: cst.CSTNode) -> bool:
 def inside(outer: cst.CSTNode, kind: type[N]) -> list[N]:
     """The nodes of one type in `outer`, itself and nested functions included, in source order."""
     place = PLACES[id(outer)]
-    nodes = place.module.nodes(kind)
-    low = bisect_left(nodes, place.first, key=_first_token)
-    high = bisect_left(nodes, place.last, key=_first_token)
-    return [node for node in nodes[low:high] if _first_token(node) > place.first or contains(outer, node)]
-
-
-def _first_token(node: cst.CSTNode) -> int:
-    return PLACES[id(node)].first
+    start, end = place.index.starts[place.first], place.index.starts[place.last]
+    nodes = module_of(outer).nodes(kind, Span(start, end))
+    low, high = (bisect_left(nodes, edge, key=start_of) for edge in (start, end))
+    return [node for node in nodes[low:high] if start_of(node) > start or contains(outer, node)]
 
 
 def statement(node: cst.CSTNode) -> cst.BaseStatement:

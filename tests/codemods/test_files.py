@@ -8,7 +8,7 @@ import pytest
 
 from codemods import Options, plan_fix, scan
 from codemods.discovery import MAX_SOURCE_BYTES
-from codemods.syntax.nesting import MAX_NESTING
+from codemods.syntax.survey import MAX_NESTING
 from tests.codemods.harness import findings, fix, project, run
 from tests.environments import MIGRATE
 
