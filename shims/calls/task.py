@@ -147,6 +147,8 @@ class Task(Inquiry):
         self._fields |= {"lastUpdatedAt": tasks.now()} | ending
         if may_still_run or ending["status"] == "cancelled":
             self.session.router.give_up(self)
+            # mcp 1.x ends the whole session when a cancelled task's work ends.
+            self.session.is_doomed = not self.session.is_own
         if self.entry:
             self.entry.end("cancelled" if ending["status"] == "cancelled" else results.outcome(ending))
         self.session.router.tasks.pop(self._handle["taskId"], None)

@@ -5,25 +5,28 @@ from typing import Any
 
 import msgspec
 
+from shims.protocol import bulk
 from shims.protocol.errors import INVALID_REQUEST, PARSE_ERROR, ProtocolError
 from shims.upstream import Message, RequestId
-from shims.upstream.messages import too_heavy
 
 _decode = msgspec.json.Decoder().decode
 
 
 def read_frame(data: bytes | bytearray, max_nesting: int) -> list[Any]:
     """The values in a line or a body: one, or several for a 2025-03-26 batch. Each still needs `checked`."""
-    is_short = len(data) <= 2 * max_nesting
-    if not is_short and too_heavy(data):
-        cause = "The message holds too many small values for its size: parsed, it would take over ten times the memory"
-        raise ProtocolError(INVALID_REQUEST, cause, status=413)
+    if data.startswith(codecs.BOM_UTF8):
+        data = data[len(codecs.BOM_UTF8) :]
     try:
-        value = _decode(data[3:] if data.startswith(codecs.BOM_UTF8) else data)
-        may_be_deep = not is_short and data.count(b"{") + data.count(b"[") > max_nesting
-        too_deep = may_be_deep and deeper_than(value, max_nesting)
+        is_large = len(data) > bulk.LARGE_BYTES
+        value = bulk.decode(data) if is_large else _decode(data)
+        too_deep = len(data) > 2 * max_nesting and data.count(b"{") + data.count(b"[") > max_nesting
+        if too_deep:
+            too_deep = bulk.is_deeper_than(data, max_nesting) if is_large else deeper_than(value, max_nesting)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ProtocolError(PARSE_ERROR, f"Parse error: {error}") from None
+    except bulk.TooHeavy:
+        cause = "The message holds too many small values, other than inside an argument, to be read in bounded memory"
+        raise ProtocolError(INVALID_REQUEST, cause, status=413) from None
     except RecursionError:
         too_deep = True
     if too_deep:

@@ -89,7 +89,7 @@ class Pool:
         session.users -= 1
         if not session.users:
             session.last_used = time.monotonic()
-            if session.leased:
+            if session.leased or session.is_doomed:
                 self.shared.free(session)
             self._seats.announce_change()
 

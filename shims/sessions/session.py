@@ -72,6 +72,8 @@ class Session:
         self.was_outgrown = False
         self.leased = False
         self.single_use = False
+        self.is_doomed = False
+        """A shared session that takes no more requests, and ends with its last."""
         self.last_used = time.monotonic()
         self.log_levels: Counter[int] = Counter()
         self.subscribed: set[str] = set()

@@ -108,7 +108,7 @@ def _hears(request: Request) -> bool:
 
 def _admits(session: Session, *, lease: bool) -> bool:
     """Takes the lease, if one is wanted and can be had."""
-    if session.leased or (lease and (session.users or session.router.is_tainted)):
+    if session.leased or session.is_doomed or (lease and (session.users or session.router.is_tainted)):
         return False
     session.leased = lease
     return True

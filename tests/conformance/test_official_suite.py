@@ -1,4 +1,4 @@
-"""The official conformance suite, against the shim in front of a Legacy server. A warning counts as a failure."""
+"""The official conformance suite and reference server, through the shim. A warning counts as a failure."""
 
 import json
 import os
@@ -12,24 +12,25 @@ from tests.environments import CACHE, MIGRATE, exclusively, python_with
 from tests.loopback import free_port, listening, program
 
 SUITE = "@modelcontextprotocol/conformance@0.2.0-alpha.12"
+EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MCP_MODERNIZE_CONFORMANCE"), reason="set MCP_MODERNIZE_CONFORMANCE=1, with Node 24 on PATH"
 )
 
 
-@pytest.fixture(scope="module")
-def suite():
-    home = CACHE / SUITE.partition("/")[2]
+def installed(package, name):
+    home = CACHE / package.partition("/")[2]
     with exclusively("conformance"):
         if not (home / "ready").exists():
-            subprocess.run([program("npm"), "install", "--silent", "--prefix", home, SUITE], check=True)
+            subprocess.run([program("npm"), "install", "--silent", "--prefix", home, package], check=True)
             (home / "ready").touch()
-    return [program("node"), home / "node_modules/.bin/conformance"]
+    return [program("node"), home / "node_modules/.bin" / name]
 
 
 @pytest.mark.parametrize(("revision", "scenarios"), [("2026-07-28", 50), ("2025-11-25", 33)])
-def test_every_scenario_passes(suite, tmp_path, revision, scenarios):
+def test_every_scenario_passes(tmp_path, revision, scenarios):
+    suite = installed(SUITE, "conformance")
     port, server = free_port(), [python_with("mcp1"), str(Path(__file__).with_name("legacy_server.py"))]
     with listening([*MIGRATE, "shim", "--port", str(port), "--stateless", "--", *server], port):
         options = ["--url", f"http://127.0.0.1:{port}/mcp", "--requirements", revision, "--timeout", "15000"]
@@ -46,3 +47,14 @@ def test_every_scenario_passes(suite, tmp_path, revision, scenarios):
     ]
     assert not failures, "\n".join(failures)
     assert (done.returncode, len(checks)) == (0, scenarios), done.stdout[-2000:] + done.stderr[-2000:]
+
+
+def test_two_official_clients_cannot_see_each_others_session_resources():
+    port, server = free_port(), installed(EVERYTHING, "mcp-server-everything")
+    with listening([*MIGRATE, "shim", "--port", port, "--handles", "--drain-timeout", "1", "--", *server], port):
+        command = [python_with("mcp2"), Path(__file__).with_name("two_visitors.py"), f"http://127.0.0.1:{port}/mcp"]
+        seen = json.loads(subprocess.check_output(command))
+    assert seen == [
+        {"own": True, "other": [False, False], "listed in the session": [name], "listed outside it": []}
+        for name in ("ada.gz", "eve.gz")
+    ]
