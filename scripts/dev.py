@@ -5,6 +5,7 @@ python3 scripts/dev.py test [ARGS...]     the tests
 python3 scripts/dev.py lint               ruff, mypy and the import contracts
 """
 
+import compileall
 import hashlib
 import subprocess
 import sys
@@ -17,6 +18,8 @@ BIN = HOME / ("Scripts" if sys.platform == "win32" else "bin")
 
 
 def install(extras: str) -> None:
+    for package in ("migrate", "codemods", "shims"):  # Python does not keep bytecode under PYTHONDONTWRITEBYTECODE.
+        compileall.compile_dir(ROOT / package, quiet=2)
     stamp = HOME / f"installed{extras}"
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == digest:

@@ -123,7 +123,8 @@ class Module:
             if any(word in self.text[slice(*table.span)].lower() for word in wanted):
                 len(table)
         found = self.by_type.get(kind, []) if wanted else []
-        return [each for each in found if any(word in each.value.lower() for word in wanted)]
+        search = re.compile("|".join(map(re.escape, wanted))).search
+        return [each for each in found if search(each.value.lower())]
 
     @cached_property
     def _lowered(self) -> str:

@@ -1,6 +1,7 @@
 """Which assignment, import or definition a name refers to. Worked out per spelling, when first asked for.
 
 A *binding* is the `Name` node that an assignment, import, parameter or definition gives a value to.
+The busiest functions compare types, because `isinstance` is slow to say no about libcst's classes.
 """
 
 from collections import defaultdict
@@ -14,16 +15,18 @@ from codemods.syntax.nodes import dotted, parameters
 
 _COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
 _SCOPES = frozenset((cst.FunctionDef, cst.ClassDef, cst.Lambda, *_COMPREHENSIONS))
-"""Asked first, because `isinstance` is slow to say no about libcst's abstract classes."""
 _UNPACKING = (cst.Tuple, cst.List, cst.Element, cst.StarredElement)
-_TARGETS = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr)
-_NAMED = (cst.FunctionDef, cst.ClassDef, cst.Param, cst.AsName, cst.MatchAs, cst.MatchStar, cst.TypeAlias)
+_BINDS: dict[type, str] = {
+    **dict.fromkeys((cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr), "target"),
+    **dict.fromkeys((cst.FunctionDef, cst.ClassDef, cst.Param, cst.AsName, cst.TypeAlias), "name"),
+    **dict.fromkeys((cst.MatchAs, cst.MatchStar), "name"),
+}
 
 
 def scope_of(node: cst.CSTNode) -> cst.CSTNode:
     """The module, class, function, lambda or comprehension in which the node is evaluated."""
     parent = tree.parent(node)
-    is_parameter = isinstance(parent, cst.Param) and parent.name is node
+    is_parameter = type(parent) is cst.Param and parent.name is node
     child = node
     for each in tree.ancestors(node):
         if type(each) in _SCOPES:
@@ -47,35 +50,30 @@ def function_of(node: cst.CSTNode) -> cst.FunctionDef | None:
 
 def binder(target: cst.CSTNode) -> cst.CSTNode | None:
     """The node that assigns to a name or attribute, such as an `AssignTarget`, a `Param` or an `ImportAlias`."""
-    child, parent = target, tree.parent(target)
-    if alias := _import_alias(target):
+    alias = next((each for each in tree.ancestors(target) if type(each) not in (cst.Attribute, cst.AsName)), None)
+    if type(alias) is cst.ImportAlias:
         first = alias.asname.name if alias.asname else tree.inside(alias, cst.Name)[0]
         return alias if target is first else None
-    while isinstance(parent, _UNPACKING):
-        child, parent = parent, tree.parent(parent)
-    if isinstance(parent, _TARGETS) and parent.target is child:
-        return parent
-    return parent if isinstance(parent, _NAMED) and parent.name is child else None
-
-
-def _import_alias(node: cst.CSTNode) -> cst.ImportAlias | None:
-    holder = next((each for each in tree.ancestors(node) if not isinstance(each, cst.Attribute | cst.AsName)), None)
-    return holder if isinstance(holder, cst.ImportAlias) else None
+    child = target
+    for parent in tree.ancestors(target):
+        if type(parent) not in _UNPACKING:
+            field = _BINDS.get(type(parent))
+            return parent if field and getattr(parent, field) is child else None
+        child = parent
+    return None
 
 
 def is_use(name: cst.Name) -> bool:
     """Whether an identifier reads a variable, unlike a binding, a keyword or the name after a dot."""
     parent = tree.parent(name)
-    if isinstance(parent, cst.Attribute) and parent.attr is name:
+    if type(parent) is cst.Attribute and parent.attr is name:
         return False
-    if isinstance(parent, cst.Arg) and parent.keyword is name:
+    if type(parent) is cst.Arg:
+        return parent.keyword is not name
+    holder = next(each for each in tree.ancestors(name) if type(each) is not cst.Attribute)
+    if type(parent) in (cst.MatchKeywordElement, cst.NameItem) or type(holder) in (cst.ImportFrom, cst.ImportAlias):
         return False
-    if isinstance(parent, cst.MatchKeywordElement | cst.NameItem):
-        return False
-    holder = next(each for each in tree.ancestors(name) if not isinstance(each, cst.Attribute))
-    if isinstance(holder, cst.ImportFrom | cst.ImportAlias):
-        return False
-    return isinstance(parent, cst.AugAssign) or binder(name) is None
+    return type(parent) is cst.AugAssign or binder(name) is None
 
 
 @remembered
@@ -83,7 +81,7 @@ def _table(module: Module, spelling: str) -> dict[cst.CSTNode, list[cst.Name]]:
     table: dict[cst.CSTNode, list[cst.Name]] = defaultdict(list)
     declared = {}
     for name in module.names(spelling):
-        if isinstance(item := tree.parent(name), cst.NameItem):
+        if type(item := tree.parent(name)) is cst.NameItem:
             declared[scope_of(name)] = tree.parent(item)
         elif binder(name):
             scope = scope_of(name)
@@ -153,8 +151,18 @@ def _always_runs_before(binding: cst.Name, statement: cst.BaseStatement) -> bool
 
 def uses(binding: cst.Name) -> list[cst.Name]:
     """Where the variable is read in its own module."""
-    names = tree.module_of(binding).names(binding.value)
-    return [name for name in names if is_use(name) and binding in lookup(name.value, name)]
+    return [*_uses(tree.module_of(binding), binding.value).get(binding, ())]
+
+
+@remembered
+def _uses(module: Module, spelling: str) -> dict[cst.Name, list[cst.Name]]:
+    by_variable: dict[cst.Name, list[cst.Name]] = {}
+    for name in filter(is_use, module.names(spelling)):
+        if found := lookup(spelling, name):
+            if found[0] not in by_variable:
+                by_variable |= dict.fromkeys(found, [])  # noqa: RUF024 - its bindings share one list
+            by_variable[found[0]].append(name)
+    return by_variable
 
 
 def assigned(target: cst.CSTNode) -> cst.BaseExpression | None:
