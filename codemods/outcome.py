@@ -63,4 +63,6 @@ class Outcome:
     changes: list[Change] = field(default_factory=list)
     deployment: list[str] = field(default_factory=list)
     """After a fix: what has to be set up wherever the rewritten server runs."""
+    ways_out: list[tuple[str, str]] = field(default_factory=list)
+    """For code that `fix` does not rewrite: commands to run, each with its purpose."""
     files: int = 0

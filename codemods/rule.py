@@ -6,12 +6,14 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from textwrap import fill
 
 import libcst as cst
 
 from codemods.editing.editor import Fix
 from codemods.outcome import FixKind, Line, Severity
 from codemods.syntax.project import Project
+from codemods.typescript.remedies import REMEDIES
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def rule(
 ) -> Callable[[Check], Rule]:
     def define(check: Check) -> Rule:
         summary, _, explanation = (sys.modules[check.__module__].__doc__ or "").partition("\n\n")
+        if code in REMEDIES:
+            explanation = f"{explanation.strip()}\n\n{fill(f'TypeScript is not rewritten. {REMEDIES[code]}', 120)}"
         return Rule(code, name, severity, fix, summary, explanation.strip(), one_instance, check)
 
     return define

@@ -5,11 +5,11 @@ import re
 from codemods.syntax.module import LINE_END
 
 TODO = "# TODO(migrate):"
-_IGNORE = re.compile(r"#\s*migrate:\s*ignore\[([^\]]*)\]")
+_IGNORE = re.compile(r"(?:#|//|/\*)\s*migrate:\s*ignore\[([^\]]*)\]")
 
 
 def is_ignored(code: str, lines: str) -> bool:
-    """Whether `# migrate: ignore[CODE, ...]` stands in these lines. A code may be cut short, as in `MCP4`."""
+    """Whether `# migrate: ignore[CODE, ...]` (or its `//` form) stands here. A code may be cut short, as in `MCP4`."""
     listed = (word for match in _IGNORE.findall(lines) for word in match.replace(",", " ").split())
     return code.startswith(tuple(listed))
 

@@ -1,0 +1,1 @@
+"""Scanning TypeScript and JavaScript. Nothing here rewrites them."""

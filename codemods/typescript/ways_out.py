@@ -1,0 +1,61 @@
+"""The commands that get a package to 2026-07-28: the SDK's codemod, or the shim."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from codemods.typescript.model import Model
+from codemods.typescript.packages import OLD_SDK
+from codemods.typescript.scopes import binding
+from codemods.typescript.syntax import arguments, call_of
+
+_PORT = re.compile(r"\b\d{4,5}\b")
+
+
+def ways_out(model: Model, codes: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Each command with its purpose. `codes` are those of the package's findings."""
+    if OLD_SDK in model.package.dependencies and not model.serves_modern:
+        command = f"npx @modelcontextprotocol/codemod@latest v1-to-v2 {shlex.quote(_shown(model.package.folder))}"
+        yield command, "ports the SDK's API; then make the edits listed above, as `migrate fix` changes no TypeScript"
+    is_on_http = bool(model.http_transports or model.sse_transports)
+    if model.serves_modern:
+        return
+    if (model.stdio_transports or not is_on_http) and (start := _start(model)):
+        yield f"migrate shim -- {start}", "or serve both eras on stdio, from the code as it is"
+    if is_on_http:
+        has_sessions = model.sse_transports or {"MCP601", "MCP602"}.intersection(codes)
+        port, path = _port(model), "/mcp" if model.http_transports else "/sse"
+        routes = (each.word for each in model.spelled(path, f"/api{path}") if each.parent.kind == "arguments")
+        words = ["--port", "8001" if port == "8000" else "8000", "--handles" if has_sessions else "--stateless"]
+        url = f"http://127.0.0.1:{port}{next(routes, path)}"
+        yield (
+            f"migrate shim {' '.join(words)} --url {url}",
+            "or serve both eras on HTTP, in front of the running server",
+        )
+
+
+def _start(model: Model) -> str | None:
+    package = model.package
+    script = re.fullmatch(r"node +([\w./-]+)", package.section("scripts").get("start", ""))
+    programs = [package.manifest.get("bin"), *package.section("bin").values(), script and script[1]]
+    files = [package.folder / each for each in programs if isinstance(each, str)]
+    files += [each.source.path for each in model.stdio_transports]
+    if not files:
+        return None
+    return shlex.join([*(["npx", "tsx"] if files[0].suffix.endswith("ts") else ["node"]), _shown(files[0])])
+
+
+def _port(model: Model) -> str:
+    for call in filter(None, map(call_of, model.spelled("listen"))):
+        for given in arguments(call)[:1]:
+            declaration = binding(given) if given.kind == "identifier" else None
+            if port := _PORT.search((declaration.parent if declaration else given).text):
+                return port[0]
+    return "PORT"
+
+
+def _shown(path: Path) -> str:
+    shown = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+    return f"./{shown}" if shown.startswith("-") else shown
