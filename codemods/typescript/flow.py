@@ -44,12 +44,12 @@ class Flow:
         parent = node.parent
         if "identifier" in node.kind and binding(node) == node:
             yield from uses(node)
-        elif (
-            parent.kind in _CARRYING
-            or (parent.kind == "ternary_expression" and parent["condition"] != node)
-            or (parent.kind == "binary_expression" and parent.text_of("operator") in ("??", "||", "+"))
-        ):
+        elif parent.kind in _CARRYING or parent.text_of("operator") in ("??", "||", "+") or _is_branch(node):
             yield parent
+        elif node.kind == "shorthand_property_identifier":
+            yield from self._destructured(parent, node.text)
+        elif parent.kind == "pair" and parent["value"] == node:
+            yield from self._destructured(parent.parent, parent.text_of("key"))
         elif parent.kind in ("variable_declarator", "assignment_expression") and node in (
             parent["value"],
             parent["right"],
@@ -64,9 +64,24 @@ class Flow:
             yield from self.callers(function) if function else ()
 
     def _received(self, argument: Node, call: Node) -> Iterator[Node]:
-        function = self._values.of(call["function"])
         if callee_name(call).text == "String":
             yield call
-        elif isinstance(function, Node) and function.kind in FUNCTIONS:
-            index = arguments(call).index(argument)
-            yield from (each for each in parameters(function)[index : index + 1] if each.kind == "identifier")
+        elif (parameter := self._parameter(argument)) and parameter.kind == "identifier":
+            yield parameter
+
+    def _destructured(self, literal: Node, key: str) -> Iterator[Node]:
+        """From `f({ key })` into `function f({ key })`."""
+        pattern = self._parameter(literal) if literal.parent.kind == "arguments" else None
+        if pattern and pattern.kind == "object_pattern":
+            yield from (each.parent["value"] or each for each in pattern.spelled(key))
+
+    def _parameter(self, argument: Node) -> Node | None:
+        call = argument.parent.parent
+        function = self._values.of(call["function"])
+        if isinstance(function, Node) and function.kind in FUNCTIONS and argument in arguments(call):
+            return next(iter(parameters(function)[arguments(call).index(argument) :]), None)
+        return None
+
+
+def _is_branch(node: Node) -> bool:
+    return node.parent.kind == "ternary_expression" and node.parent["condition"] != node

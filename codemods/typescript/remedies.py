@@ -6,7 +6,7 @@ REMEDIES = {
     "MCP402": "Return `inputRequired({ inputRequests })`, and read the answer from `ctx.mcpReq.inputResponses` when "
     "the handler runs again. That serves Legacy clients too.",
     "MCP411": "Log with `ctx.mcpReq.log()`, which obeys each request's level, and keep no threshold of your own.",
-    "MCP421": "Port the tool to @modelcontextprotocol/server/ext/tasks, or have it return a handle that another tool polls.",
+    "MCP421": "Port the tool to @modelcontextprotocol/server/ext/tasks, or return a handle that another tool polls.",
     "MCP431": "Throw `ResourceNotFoundError`, and accept both codes from other servers.",
     "MCP441": "Publish each change, whoever has subscribed: with `handler.notify` of `createMcpHandler`, or with the "
     "same `send...` calls under `serveStdio`.",

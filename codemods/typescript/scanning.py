@@ -79,7 +79,7 @@ def _located(hit: Hit) -> Finding | None:
         near += [source.lines[row], *above]
     if is_ignored(hit.code, b"\n".join(near).decode()):
         return None
-    return Finding(source.path, *start, *details, *end, near[0].decode())
+    return Finding(source.path, start[0], start[1], *details, end[0], end[1], near[0].decode())
 
 
 def _note_syntax(source: Source, outcome: Outcome) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from codemods.typescript.model import Model
@@ -14,14 +14,21 @@ from codemods.typescript.syntax import arguments, call_of
 _PORT = re.compile(r"\b\d{4,5}\b")
 
 
-def ways_out(model: Model, codes: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each command with its purpose. `codes` are those of the package's findings."""
-    if OLD_SDK in model.package.dependencies and not model.serves_modern:
-        command = f"npx @modelcontextprotocol/codemod@latest v1-to-v2 {shlex.quote(_shown(model.package.folder))}"
+def ways_out(failing: Sequence[tuple[Model, Collection[str]]]) -> Iterator[tuple[str, str]]:
+    """Commands with their purposes, given each package that has errors with the codes of its findings."""
+    unported = [(model, codes) for model, codes in failing if not model.serves_modern]
+    if old := [model.package.folder for model, _ in unported if OLD_SDK in model.package.dependencies]:
+        folder = shlex.quote(_shown(Path(os.path.commonpath(old))))
+        command = f"npx @modelcontextprotocol/codemod@latest v1-to-v2 {folder}"
         yield command, "ports the SDK's API; then make the edits listed above, as `migrate fix` changes no TypeScript"
+    elif failing:
+        yield "migrate scan", "again after the edits listed above, as `migrate fix` changes no TypeScript"
+    for model, codes in unported:
+        yield from _shim_commands(model, codes)
+
+
+def _shim_commands(model: Model, codes: Collection[str]) -> Iterator[tuple[str, str]]:
     is_on_http = bool(model.http_transports or model.sse_transports)
-    if model.serves_modern:
-        return
     if (model.stdio_transports or not is_on_http) and (start := _start(model)):
         yield f"migrate shim -- {start}", "or serve both eras on stdio, from the code as it is"
     if is_on_http:

@@ -33,7 +33,9 @@ def check(model: Model) -> Iterator[Hit]:
     for name in filter(call_of, model.methods("ping", is_telling=False)):
         if model.values.sdk_name(model.values.owner(name)):
             yield Hit("MCP608", "warning", name, "A client of 2026-07-28 cannot be pinged")
-    tasks = [*filter(call_of, model.methods("registerToolTask")), *model.calls_to("InMemoryTaskStore")]
+    tasks = [*filter(call_of, model.methods("registerToolTask"))]
+    # The extension has a store of the same name.
+    tasks += (call for call in model.calls_to("InMemoryTaskStore") if b"ext/tasks" not in call.source.data)
     tasks += map(callee_name, model.handlers("tasks/get", "tasks/result", "tasks/list", "tasks/cancel"))
     tasks += filter(None, (model.option(call, "taskStore") for call in model.calls_to("McpServer", "Server")))
     for node in {(each.source, each.raw.start_point[0]): each for each in tasks}.values():

@@ -39,6 +39,7 @@ def check(model: Model) -> Iterator[Hit]:
 def _session_ids(model: Model) -> tuple[list[Node], list[Node]]:
     """Those that a handler reads, and those that the code around a transport does."""
     of_handlers, of_transports = [], []
+    around = ("transport", "query") if model.sse_transports else ("transport",)
     for name in model.spelled("sessionId"):
         is_dotted = name.parent["property"] == name
         if not (is_dotted or name.kind.endswith("_pattern") or name.parent.kind == "pair_pattern"):
@@ -49,7 +50,7 @@ def _session_ids(model: Model) -> tuple[list[Node], list[Node]]:
         written = holder.text.rpartition(".")[2] if holder and owner is None else ""
         if model.values.sdk_name(owner) == CONTEXT or CONTEXT_NAMES.fullmatch(written):
             of_handlers.append(read)
-        elif model.values.sdk_name(owner) in (*HTTP_TRANSPORTS, "SSEServerTransport") or written == "transport" or (model.sse_transports and written == "query"):
+        elif model.values.sdk_name(owner) in (*HTTP_TRANSPORTS, "SSEServerTransport") or written in around:
             of_transports.append(read)
     for header in model.spelled(*_HEADERS):
         for key in model.flow.reached_by(header):
