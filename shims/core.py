@@ -55,7 +55,7 @@ class Shim:
         """Raises `TransportError` if the server cannot be started."""
         sweeper = asyncio.create_task(self.seats.close_idle_sessions()) if closes_idle_sessions else None
         try:
-            await self.launcher.start()
+            await self.launcher.start(is_replica=bool(self.id_prefix))
             yield
         finally:
             if sweeper:

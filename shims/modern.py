@@ -113,7 +113,9 @@ class Modern:
             self.pool.release(session)
 
     async def _discover(self, request: Request) -> Message:
-        running = (occupant.hello for occupant in self._seats.occupants if occupant.hello)
+        running = (
+            occupant.hello for occupant in self._seats.occupants if occupant.hello and occupant.owner == request.owner
+        )
         # A Legacy client may have the one process of a server that can run only once.
         hello = self._settings.single_client and not self.pool.sessions_of(request.owner) and next(running, None)
         if not hello:

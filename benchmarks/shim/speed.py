@@ -1,4 +1,4 @@
-"""Throughput, latency, memory and start-up cost of the shim. Exits 1 if memory or start-up misses its target.
+"""Throughput, latency, memory and start-up cost of the shim. Exits 1 if one misses its target. Linux only.
 
 python -m benchmarks.shim.speed
 """
@@ -29,6 +29,7 @@ STARTS = 15
 MEMORY_CALLS = 100_000
 MAX_MEGABYTES = 70
 MAX_ADDED_SECONDS = 0.35
+MAX_HTTP_COST = 3
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,10 @@ class Scenario:
 
 SCENARIOS = [
     Scenario("stdio server"),
-    Scenario("stdio server, anonymous callers that declare elicitation", askable=True),
+    Scenario("stdio server, stateless, callers that declare elicitation", askable=True),
     Scenario("stdio server, identified callers that declare elicitation", askable=True, identified=True),
     Scenario("HTTP server", http_upstream=True),
-    Scenario("MRTR round trip, anonymous callers", Client.round_trip, askable=True),
+    Scenario("MRTR round trip, stateless", Client.round_trip, askable=True),
     Scenario("MRTR round trip, identified callers", Client.round_trip, askable=True, identified=True),
 ]
 
@@ -88,6 +89,17 @@ def timed(scenario: Scenario, port: int, connections: int) -> tuple[float, float
     started = time.perf_counter()
     latencies = asyncio.run(drive(scenario, port, connections, lambda _: time.perf_counter() < started + SECONDS))
     return len(latencies) / (time.perf_counter() - started), statistics.median(latencies)
+
+
+def microseconds_per_call(scenario: Scenario, port: int, pid: int) -> float:
+    """The shim's own CPU time, which other work on the machine disturbs less than it does a rate."""
+
+    def used() -> float:
+        return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1000
+
+    before, deadline = used(), time.perf_counter() + SECONDS
+    calls = len(asyncio.run(drive(scenario, port, CONNECTIONS, lambda _: time.perf_counter() < deadline)))
+    return (used() - before) / calls
 
 
 def megabytes(pid: int) -> float:
@@ -135,13 +147,18 @@ def added_seconds() -> dict[str, float]:
 
 def main() -> int:
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}\n")
-    print(f"| Scenario | Calls/s, {CONNECTIONS} connections | Median ms, 1 connection |\n|---|---|---|")
+    print(f"| Scenario | Calls/s, {CONNECTIONS} connections | Median ms, 1 connection | CPU µs a call |")
+    print("|---|---|---|---|")
+    costs = []
     for scenario in SCENARIOS:
-        with shim_for(scenario) as (port, _):
+        with shim_for(scenario) as (port, pid):
             timed(scenario, port, CONNECTIONS)
             rate = statistics.median(timed(scenario, port, CONNECTIONS)[0] for _ in range(ROUNDS))
             latency = statistics.median(timed(scenario, port, 1)[1] for _ in range(ROUNDS))
-        print(f"| {scenario.title} | {rate:,.0f} | {latency * 1000:.2f} |", flush=True)
+            costs.append(statistics.median(microseconds_per_call(scenario, port, pid) for _ in range(ROUNDS)))
+        print(f"| {scenario.title} | {rate:,.0f} | {latency * 1000:.2f} | {costs[-1]:.0f} |", flush=True)
+    http_cost = costs[3] / costs[0]
+    print(f"\nAn HTTP server costs {http_cost:.1f}x the CPU of a stdio one (target: at most {MAX_HTTP_COST})")
 
     print(f"\n| Resident MB after {MEMORY_CALLS:,} calls (target: under {MAX_MEGABYTES}) | |\n|---|---|")
     sizes = []
@@ -154,7 +171,7 @@ def main() -> int:
     print(f"\n| Seconds added to a start (target: under {MAX_ADDED_SECONDS}) | |\n|---|---|")
     for front, seconds in (added := added_seconds()).items():
         print(f"| {front} front | {seconds:.3f} |")
-    return int(max(sizes) >= MAX_MEGABYTES or max(added.values()) >= MAX_ADDED_SECONDS)
+    return int(max(sizes) >= MAX_MEGABYTES or max(added.values()) >= MAX_ADDED_SECONDS or http_cost > MAX_HTTP_COST)
 
 
 if __name__ == "__main__":

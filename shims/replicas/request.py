@@ -1,5 +1,6 @@
 """A client's HTTP request, read only as far as decides where it goes."""
 
+import codecs
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,7 +77,7 @@ async def peek(scope: Scope, receive: Receive, limit: int) -> tuple[Request | No
         if event["type"] != "http.request":
             break
         if not event.get("more_body") and size <= limit:
-            body = b"".join(event.get("body", b"") for event in events)
+            body = b"".join(event.get("body", b"") for event in events).removeprefix(codecs.BOM_UTF8)
             events[:] = [{"type": "http.request", "body": body}]
             return Request(scope, body, _envelope(body)), replay
     return None, replay

@@ -32,6 +32,8 @@ class Launcher:
         """The latest result of `initialize`."""
         self.is_suspect = False
         """Something has gone wrong since the server last answered, so it may not start again."""
+        self.cannot_start = False
+        """The latest attempt failed."""
         self.is_modern_only = False
         """It refused `initialize` as only a Modern server would."""
         self.is_closing = False
@@ -48,17 +50,17 @@ class Launcher:
         self._leaving: dict[asyncio.Task[None], tuple[Transport, str | None]] = {}
         self._trial: tuple[asyncio.Future[None], str] | None = None
 
-    async def start(self) -> None:
+    async def start(self, *, is_replica: bool) -> None:
         """Start the first process, so that a wrong command or URL shows now. Raises `TransportError`."""
         self._spares.append(first := _Spare(self))
         self._first = await first.connecting
-        if self.needs_callers_env:
-            self._first = None
+        # What a process loads at its start goes stale while it waits, at once if other replicas take calls.
+        if self.needs_callers_env or (is_replica and not self._settings.stateless):
+            self._first, self.is_suspect = None, self.is_suspect or isinstance(self.endpoint, Command)
             self._discard_spares()
         elif self._keep_spare:
             self._spares.append(_Spare(self))
         elif not self._settings.single_client:
-            # What it loaded at its start goes stale while it waits for a caller.
             asyncio.get_running_loop().call_later(_AT_ONCE_SECONDS, self._discard_spares)
 
     async def connect(self, receiver: Receiver, env: Mapping[str, str], lineage: str | None) -> Transport:
@@ -78,7 +80,7 @@ class Launcher:
         try:
             return await endpoint.connect(receiver)
         except TransportError:
-            self.is_suspect = True
+            self.is_suspect = self.cannot_start = True
             raise
 
     @asynccontextmanager
@@ -105,16 +107,19 @@ class Launcher:
 
     def handshake_done(self, hello: Message) -> None:
         """The next spare waits until now, so that it does not slow the start that somebody is waiting for."""
-        self.has_answered, self.hello, self.is_suspect = True, hello, False
+        self.has_answered, self.hello = True, hello
+        self.is_suspect = self.cannot_start = False
         if self._keep_spare and not self._spares and self._crashes <= _FREE_CRASHES:
             self._spares.append(_Spare(self))
 
     def call_done(self) -> None:
         self._crashes = 0
 
-    def failed(self) -> None:
+    def failed(self, *, at_start: bool = False) -> None:
         """A handshake or a request got no answer."""
-        self.is_suspect |= not self.needs_callers_env
+        if not self.needs_callers_env:
+            self.is_suspect = True
+            self.cannot_start |= at_start
 
     def crashed(self, transport: Transport | None, error: TransportError) -> None:
         now = time.monotonic()
@@ -180,7 +185,7 @@ class _Spare:
     async def close(self) -> None:
         await asyncio.wait([self.connecting])
         if not self.connecting.exception():
-            await self.connecting.result().close()
+            self._launcher.retire(self.connecting.result(), None, has_memory=False)
 
     def received(self, message: Message, origin: RequestId | None) -> None:
         if self._receiver:

@@ -214,6 +214,7 @@ class LegacySession:
 
     async def _start_again(self, error: TransportError) -> None:
         """The server exited without answering `initialize`, perhaps because another copy was running."""
+        self._services.launcher.failed(at_start=True)
         if await self._services.seats.make_way(self, insist=True):
             self._backlog = [pending.message for pending in self.pending.values()]
             await self._connect()
@@ -258,7 +259,7 @@ class LegacySession:
     def _started_too_slowly(self, pending: _Pending) -> None:
         if self.pending.get(pending.message["id"]) is pending:
             endpoint = self._services.launcher.endpoint
-            self._services.launcher.failed()
+            self._services.launcher.failed(at_start=True)
             self._disconnect(TransportError(f"{endpoint} did not answer initialize in time (--start-timeout)"))
 
     def _replay_answered(self, error: TransportError | None) -> None:

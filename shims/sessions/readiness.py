@@ -32,12 +32,12 @@ class Readiness:
         launcher.is_suspect = isinstance(launcher.endpoint, Url) and not settings.single_client
 
     async def is_ready(self) -> bool:
-        """A check that takes long leaves the last verdict standing."""
+        """While a check takes long, the latest start speaks for the server."""
         if not self._checking and (self._is_ready or time.monotonic() - self._checked > _FRESH_SECONDS):
             self._checking = asyncio.create_task(self._check())
         if self._checking:
             await asyncio.wait([self._checking], timeout=_PATIENCE_SECONDS)
-        return self._is_ready
+        return self._is_ready and not (self._checking and self._launcher.cannot_start)
 
     def close(self) -> None:
         if self._checking:
@@ -50,7 +50,7 @@ class Readiness:
                 await launcher.endpoint.reach()
             elif self._settings.single_client and self._seats.occupants:
                 # It may be a server that can run only once. What is running or starting speaks for it.
-                self._is_ready |= any(occupant.hello for occupant in self._seats.occupants)
+                self._is_ready = any(occupant.hello for occupant in self._seats.occupants) or not launcher.cannot_start
                 return
             if launcher.is_suspect:
                 await self._try_a_session()
@@ -78,4 +78,4 @@ class Readiness:
             has_started = self._launcher.needs_callers_env and session.link.transport
             if not has_started and not (isinstance(error, Refused) and error.status in _ANSWERS):
                 raise
-        self._launcher.is_suspect = False
+        self._launcher.is_suspect = self._launcher.cannot_start = False

@@ -107,7 +107,7 @@ class Session:
         try:
             self.hello = await self._shake_hands(own_roots | self.declared)
         except TransportError:
-            launcher.failed()
+            launcher.failed(at_start=True)
             raise
         self.offered, self.server_info = member(self.hello, "capabilities"), member(self.hello, "serverInfo")
         self.known_calls = frozenset(filter(self.may_know, names.CALLS))

@@ -249,6 +249,9 @@ async def test_readiness_follows_the_server_with_no_request_to_show_it(start_fro
     played.handlers["initialize"] = lambda asked: asked.session.crash()
     session.crash()
     assert await statuses() == [200, 503]
+    played.handlers["initialize"] = lambda asked: None
+    assert await statuses() == [200, 503]
+    await asyncio.sleep(200)
     played.handlers["initialize"] = greet
     assert await statuses() == [200, 200]
     await quiet()
