@@ -56,6 +56,7 @@ class Load:
         await asyncio.gather(self._kill(len(calls)), *(self._finish(*call) for call in calls))
         for caller in CALLERS:
             client = self._replicas.balancer.modern(caller)
+            await client.call("pid")  # It takes the news of a lost session, if there is any.
             assert (await client.retry(await client.suspend(f"{caller}-last"), caller)).text == caller
         self.children |= children_of(self._replicas.second.process.pid)
 
