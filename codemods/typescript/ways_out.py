@@ -8,10 +8,9 @@ from pathlib import Path
 
 from codemods.typescript.model import Model
 from codemods.typescript.packages import OLD_SDK
-from codemods.typescript.scopes import binding
-from codemods.typescript.syntax import arguments, call_of
+from codemods.typescript.syntax import CLASSES, call_of
 
-_PORT = re.compile(r"\b\d{4,5}\b")
+_PORT = re.compile(rb"(?:\bport|PORT|\.listen\()[^\n;]{0,30}?\b(\d{4,5})\b")
 
 
 def ways_out(failing: Sequence[tuple[Model, Collection[str]]]) -> Iterator[tuple[str, str]]:
@@ -30,7 +29,10 @@ def ways_out(failing: Sequence[tuple[Model, Collection[str]]]) -> Iterator[tuple
 def _shim_commands(model: Model, codes: Collection[str]) -> Iterator[tuple[str, str]]:
     is_on_http = bool(model.http_transports or model.sse_transports)
     if (model.stdio_transports or not is_on_http) and (start := _start(model)):
-        yield f"migrate shim -- {start}", "or serve both eras on stdio, from the code as it is"
+        yield (
+            f"migrate shim -- {start}",
+            "or serve both eras from the code as it is; for HTTP, add --port 8000 --handles",
+        )
     if is_on_http:
         has_sessions = model.sse_transports or {"MCP601", "MCP602"}.intersection(codes)
         port, path = _port(model), "/mcp" if model.http_transports else "/sse"
@@ -48,19 +50,16 @@ def _start(model: Model) -> str | None:
     script = re.fullmatch(r"node +([\w./-]+)", package.section("scripts").get("start", ""))
     programs = [package.manifest.get("bin"), *package.section("bin").values(), script and script[1]]
     files = [package.folder / each for each in programs if isinstance(each, str)]
-    files += [each.source.path for each in model.stdio_transports]
+    files += [each.source.path for each in model.stdio_transports if model.is_alone or not each.enclosing(*CLASSES)]
     if not files:
         return None
     return shlex.join([*(["npx", "tsx"] if files[0].suffix.endswith("ts") else ["node"]), _shown(files[0])])
 
 
 def _port(model: Model) -> str:
-    for call in filter(None, map(call_of, model.spelled("listen"))):
-        for given in arguments(call)[:1]:
-            declaration = binding(given) if given.kind == "identifier" else None
-            if port := _PORT.search((declaration.parent if declaration else given).text):
-                return port[0]
-    return "PORT"
+    listening = (each.source for each in model.spelled("listen") if call_of(each))
+    found = (_PORT.search(source.data) for source in (*listening, *model.sources))
+    return next((port[1].decode() for port in found if port), "PORT")
 
 
 def _shown(path: Path) -> str:
