@@ -22,7 +22,7 @@ _UNREAD = {
     "Swift": (".swift",),
 }
 _LANGUAGES = {ending: language for language, endings in _UNREAD.items() for ending in endings}
-_NAMES_SDK = re.compile(rb"(?i)modelcontextprotocol|\brmcp\b|mcp-(go|sdk|server)|ai\.mcp|[/\"']mcp[/\"']|_mcp\b")
+_NAMES_SDK = re.compile(rb"(?i)modelcontextprotocol|\brmcp\b|mcp-go\b|ai\.mcp|[/\"']mcp[/\"']|_mcp\b")
 _HEAD_BYTES = 16 * 1024
 _ADVICE = (
     "`migrate probe -- COMMAND` says which eras a running server speaks, and `migrate shim -- COMMAND` serves both"

@@ -94,7 +94,7 @@ def without_stale_todos(
     nodes = [(each.finding.code, each.hit.where) for each in located if not isinstance(each.hit.where, Line)]
     for module in project.mentioning(TODO):
         current = {(code, tree.statement(node)) for code, node in nodes if tree.module_of(node) is module}
-        for comment in (each for each in module.nodes(cst.Comment) if each.value.startswith(TODO)):
+        for comment in (each for each in module.holding(cst.Comment, TODO) if each.value.startswith(TODO)):
             code, start = comment.value.removeprefix(TODO).strip().partition(" ")[0], tree.span(comment).start
             lines = (module.line_at(_statement_start(node)) for each, node in current if each == code)
             is_current = any(

@@ -43,8 +43,6 @@ class Gate:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         path = route_path(scope)
-        if path == "/healthz":
-            return await app(scope, receive, send)
         if scope["method"] == "GET" and path.startswith(METADATA_PATH):
             return await self._describe(path, send)
         try:

@@ -181,7 +181,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 self._report(f"{self._name} {_describe_exit(self._process.get_returncode() or 0)}")
             else:
                 self._report(f"{self._name} closed its input or output")
-                logger.warning("%s did not exit when its input closed, so it is killed (--drain-timeout)", self._name)
+                logger.warning("%s did not exit in time after its input closed, so it is killed", self._name)
             self._tree.terminate()
             await _within(GRACE_SECONDS, self._exited, self._output_ended)
             self._tree.kill()

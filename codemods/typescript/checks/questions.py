@@ -13,6 +13,8 @@ _KNOWS_THE_ERA = r"getNegotiatedProtocolVersion|[pP]rotocolEra|\bera\b|[iI]s(Leg
 _CAN_ASK = r"(?i)(capabilit|caps\b)[^&|]*elicit|(support|can|has)\w*elicit|elicit\w*(support|available)"
 _AGREES = r"""action\s*:\s*["']accept|\b(ok|confirm|approve|accept|proceed)\w*\s*:\s*true"""
 _YES = rf"""(?s)^[\s(]*(true|["']accept["']|\{{.*({_AGREES}).*\}})[\s)]*(as .*)?$"""
+_SAYS_NO = r"""(?i)!==?\s*["']accept|["'](decline|cancel)|^\(\s*!|===?\s*false"""
+_LOGS = r"(?i)^[\w. ]*(console|log)"
 _REFUSAL_NAME = r"(?i)declin|cancel|denied|reject|abort|refus"
 
 
@@ -123,10 +125,12 @@ def _silence_is_yes(answer: str, after: Node) -> bool:
 
 
 def _only_stops_a_refusal(block: Node) -> bool:
-    tests = [each for each in block.inside("if_statement") if any(each.inside(*_LEAVING))]
-    refuses = r"""(?i)!==?\s*["']accept|["'](decline|cancel)|^\(\s*!|===?\s*false"""
-    is_refusal = any(test.says(refuses) for each in tests if (test := each["condition"]))
-    return is_refusal and not any(each.kind in _LEAVING for each in block.children)
+    """Whether a block leaves when the user says no, and does not itself hold the work that a yes allows."""
+    tests = (each["condition"] for each in block.inside("if_statement") if any(each.inside(*_LEAVING)))
+    refusals = [test for test in tests if test and test.says(_SAYS_NO)]
+    later = [each for each in block.children if refusals and each.raw.start_byte > refusals[-1].raw.start_byte]
+    works = (each.kind in _LEAVING or (any(each.inside("call_expression")) and not each.says(_LOGS)) for each in later)
+    return bool(refusals) and not any(works)
 
 
 def _is_followed(node: Node) -> bool:

@@ -110,7 +110,6 @@ async def test_a_client_with_no_token_is_led_to_the_issuer(jwks):
             "bearer_methods_supported": ["header"],
             "scopes_supported": ["a", "b"],
         }
-    assert (await client.get("/healthz")).status_code == 200
 
 
 async def test_scopes(jwks):
