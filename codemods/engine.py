@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -12,8 +13,10 @@ from pathlib import Path
 
 from codemods.discovery import discover
 from codemods.editing.editor import Editor
+from codemods.editing.formatting import tidied
+from codemods.lingering import Origin, from_comments, is_noted, origins_of, still_true
 from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
-from codemods.outcome import Change, Outcome, Problem
+from codemods.outcome import Change, Finding, Line, Outcome, Problem
 from codemods.rule import Hit, Rule, all_rules
 from codemods.syntax.module import Module
 from codemods.syntax.survey import MAX_NESTING
@@ -62,63 +65,95 @@ class _Job:
         self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
         self.outcome.files = len(self.found.files) - len(self.found.context)
         self.parsed: dict[Path, Module] = {}
+        self.files = self.found.files
+        self.hits: dict[Rule, list[Hit]] = {}
         self.steps = 0
 
     def scan(self) -> Outcome:
-        self.outcome.findings = [each.finding for each in self._check(Project(self.found.files))]
+        self.outcome.findings = [each.finding for each in self._check(self._project())]
         return self.outcome
 
     def fix(self) -> Outcome:
-        files, first = self.found.files, None
-        editor = None
-        for _ in range(MAX_PASSES):
-            project = Project(files, self.parsed)
-            located = self._check(project)
-            first = located if first is None else first
-            editor = Editor(project, editor)
+        project = self._project()
+        located, editor = self._check(project), Editor(project)
+        first = [each.finding for each in located]
+        left = (each.finding for each in located if not self._is_fixable(each) and not isinstance(each.hit.where, Line))
+        origins = {each: origins_of(project, each) for each in left if each.severity != "info"}
+        for turn in range(MAX_PASSES):
             changed = {} if self.outcome.problems else self._rewrite(editor, located)
             if not changed and not self.outcome.problems:
                 changed = without_stale_todos(project, located, self._applies)
             if not changed:
                 break
-            files = files | changed
+            self.files = self.files | changed
+            project = self._project()
+            located = self._check(project, only_pins=turn > 0 and all(path.suffix != ".py" for path in changed))
+            editor = Editor(project, editor)
         else:
             self.outcome.problems.append(Problem(min(changed), "the rewrites do not settle, which is a bug in migrate"))
+        if not self.outcome.problems:
+            with self._guarded("the rewrite", self.options.root):
+                self._finish(project, located, origins)
         if self.outcome.problems:
-            return replace(self.outcome, findings=[each.finding for each in first or []], fixed=[])
-        self.outcome.deployment = [*editor.deployment] if editor else []
+            return replace(self.outcome, findings=first, fixed=[])
+        before = self.found.files
+        changes = (Change(path, before.get(path), data) for path, data in self.files.items())
+        return replace(
+            self.outcome,
+            changes=[each for each in changes if each.before != each.after],
+            deployment=[*editor.deployment],
+        )
+
+    def _finish(self, project: Project, located: list[Located], origins: dict[Finding, list[Origin]]) -> None:
+        """Formats what was written, and marks what is left."""
+        counts = Counter((each.code, each.path) for each in origins)
+        counts.subtract((each.finding.code, each.finding.path) for each in located)
+        lost = {each: known for each, known in origins.items() if counts[each.code, each.path] > 0}
+        tidy = tidied(project, self.found.files)
+        self.files = self.files | tidy
+        if lost or any(each.finding.path in tidy for each in located):
+            project = self._project()
+            located = self._check(project, only_pins=True, lost=lost)
         notes = Editor(project)
         self.outcome.findings = leave_todo(notes, located)
-        files = files | notes.finish()
-        before = self.found.files
-        self.outcome.changes = [Change(path, before.get(path), data) for path, data in files.items()]
-        self.outcome.changes = [change for change in self.outcome.changes if change.before != change.after]
-        return self.outcome
+        self.files = self.files | notes.finish()
 
-    def _check(self, project: Project) -> list[Located]:
-        located: dict[object, Located] = {}
-        rules = all_rules()
+    def _project(self) -> Project:
+        return Project(self.files, self.parsed)
+
+    def _check(
+        self, project: Project, *, only_pins: bool = False, lost: dict[Finding, list[Origin]] | None = None
+    ) -> list[Located]:
+        """With `only_pins`, the code means what it meant at the last check, so a rule that was silent stays so."""
+        rules = [each for each in all_rules() if not only_pins or self.hits.get(each) or each.code.startswith("MCP0")]
         total = self.steps + len(rules)
-        hits: list[tuple[Rule, Hit]] = []
         for rule in rules:
             with self._guarded(rule.code, self.options.root):
-                hits += [(rule, hit) for hit in rule.check(project)]
+                self.hits[rule] = [*rule.check(project)]
             self.steps += 1
             if self.options.progress:
                 self.options.progress(self.steps, total)
+        hits = [(rule, hit) for rule in rules for hit in self.hits.get(rule, ())]
+        with self._guarded("an earlier finding", self.options.root):
+            seen = {(rule.code, hit.where) for rule, hit in hits}
+            again = [*from_comments(project, self._project), *still_true(lost or {}, self._project)]
+            hits += {key: (r, hit) for r, hit in reversed(again) if (key := (r.code, hit.where)) not in seen}.values()
+        located: dict[Finding, Located] = {}
         for rule, hit in without_repeats(hits):
             if (each := locate(project, rule, hit)) and self._applies(rule.code, each.finding.path):
-                located.setdefault(each.finding, each)
+                located.setdefault(each.finding, replace(each, needs_todo=True) if is_noted(each.finding) else each)
         self.outcome.problems += sorted(set(project.problems))
         return sorted(located.values(), key=lambda each: each.finding)
+
+    def _is_fixable(self, each: Located) -> bool:
+        return each.finding.fix == "safe" or (each.finding.fix == "unsafe" and self.options.unsafe_fixes)
 
     def _applies(self, code: str, path: Path) -> bool:
         return path not in self.found.context and self.options.enabled(code, path)
 
     def _rewrite(self, editor: Editor, located: list[Located]) -> dict[Path, bytes]:
-        kinds = ("safe", "unsafe") if self.options.unsafe_fixes else ("safe",)
         for each in located:
-            if each.hit.fix and each.finding.fix in kinds:
+            if each.hit.fix and self._is_fixable(each):
                 with self._guarded(each.finding.code, each.finding.path, each.finding.line):
                     if editor.attempt(each.hit.fix):
                         self.outcome.fixed.append(each.finding)

@@ -6,8 +6,6 @@ other runtime classes before its last base. Those are optional: each is written 
 
 import ast
 import re
-import sys
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -18,7 +16,6 @@ from codemods.syntax.layout import SUPPORT_MARK
 
 _PACKAGE = "codemods.runtime"
 _FOLDER = Path(__file__).parents[1] / "runtime"
-_WIDTH = 120
 _HEADER = f'''"""What this project needs from MCP 2026-07-28 beyond what the SDK has.
 
 {SUPPORT_MARK.decode()}. It is yours now: edit it freely, and delete what you stop using.
@@ -62,7 +59,7 @@ def runtime() -> list[Definition]:
 
 
 def build(names: Collection[str], mixins: Collection[str] = (), existing: bytes | None = None) -> str:
-    """The module's text. An existing module may have been edited, so it only gains what it lacks."""
+    """The module's text, with imports for ruff to sort. An existing one may be edited, and only gains what it lacks."""
     old = existing.decode("utf-8-sig").replace("\r\n", "\n") if existing else ""
     have = {each.name: each for each in _definitions(old)}
     known = {each.name: each for each in runtime()}
@@ -82,7 +79,7 @@ def build(names: Collection[str], mixins: Collection[str] = (), existing: bytes 
         needed += [each for each in used if each in known and each not in have and each not in needed]
     bound = _imports(old)
     wanted, chosen = _gather_imports([each for each in known.values() if each.name in needed], bound)
-    imports = _import_lines(wanted - set(bound.values()))
+    imports = "\n".join(sorted(map(_import_line, wanted - set(bound.values()))))
     body = "".join(
         ("\n\n\n" if each.is_block or (before and before.is_block) else "\n\n") + each.code
         for before, each in pairwise([None, *chosen])
@@ -104,8 +101,6 @@ def _name_of(base: str) -> str:
 
 def _with_bases(cls: Definition, bases: list[str]) -> Definition:
     head = f"class {cls.name}({', '.join(bases)}):"
-    if len(head) > _WIDTH:
-        head = "\n".join([f"class {cls.name}(", *(f"    {base}," for base in bases), "):"])
     code = re.sub(rf"(?ms)^class {cls.name}\(.*?\):", lambda _: head, cls.code, count=1)
     return replace(next(_definitions(code)), imports=cls.imports)
 
@@ -165,24 +160,7 @@ def _gather_imports(chosen: list[Definition], bound: dict[str, _Imported]) -> tu
     return set(bound.values()), renamed
 
 
-def sort_key(item: str) -> tuple[int, str]:
-    """isort's order for imported names: constants, classes, the rest."""
-    name = item.partition(" ")[0]
-    return 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2, name.lower()
-
-
-def _import_lines(imports: set[_Imported]) -> str:
-    sections: dict[bool, list[str]] = defaultdict(list)
-    by_source: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for each in sorted(imports, key=lambda each: each.name):
-        if each.source:
-            by_source[each.source, each.name if " " in each.name else ""].append(each.name)
-        else:
-            sections[each.name not in sys.stdlib_module_names].append(f"import {each.name}{each.comment}")
-    for (source, _), names in sorted(by_source.items()):
-        names.sort(key=sort_key)
-        line = f"from {source} import {', '.join(names)}"
-        if len(line) > _WIDTH:
-            line = "\n".join([f"from {source} import (", *(f"    {name}," for name in names), ")"])
-        sections[source.partition(".")[0] not in sys.stdlib_module_names].append(line)
-    return "\n\n".join("\n".join(lines) for _, lines in sorted(sections.items()))
+def _import_line(imported: _Imported) -> str:
+    if imported.source:
+        return f"from {imported.source} import {imported.name}"
+    return f"import {imported.name}{imported.comment}"

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,15 +12,15 @@ from codemods.editing import bundle
 from codemods.editing.imports import Import, ImportChanges, Wanted, anchor_for, unused
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
-from codemods.editing.patches import Conflict, Patch, Rendering, quote
+from codemods.editing.patches import Claims, Conflict, Patch, Rendering, quote
 from codemods.editing.placement import place_support
-from codemods.editing.wrapping import wrap_new_lines
 from codemods.manifests.formats import Manifest, read_manifest
 from codemods.manifests.manifest import Span as ManifestSpan
 from codemods.surface.successors import current_name
 from codemods.surface.tables import canonical, is_sdk
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.memory import remembered
 from codemods.syntax.module import Module, Span
 from codemods.syntax.nodes import parameters
 from codemods.syntax.project import Project
@@ -48,7 +48,9 @@ class Editor:
 
     def __init__(self, project: Project, earlier: "Editor | None" = None) -> None:
         self.project = project
-        self._steps: dict[Module, list[_Step]] = defaultdict(list)
+        self._steps: dict[Module, dict[_Step, None]] = defaultdict(dict)
+        self._claims: dict[Module, Claims] = defaultdict(Claims)
+        self._attempted: list[tuple[Module, _Step]] = []
         self._manifests: dict[Path, bytes] = {}
         self._mixins: set[str] = earlier._mixins if earlier else set()
         self._support: dict[Path, tuple[bytes | None, set[str]]] = earlier._support if earlier else {}
@@ -57,24 +59,27 @@ class Editor:
 
     def attempt(self, fix: Callable[["Editor"], object]) -> bool:
         """Applies a fix whole, or not at all if it conflicts with an earlier one."""
-        counts, manifests = {module: len(steps) for module, steps in self._steps.items()}, dict(self._manifests)
+        self._attempted, manifests = [], dict(self._manifests)
         try:
             fix(self)
         except Conflict:
-            for module, steps in self._steps.items():
-                del steps[counts.get(module, 0) :]
+            for module, step in self._attempted:
+                del self._steps[module][step]
+                if isinstance(step, Patch):
+                    self._claims[module].release(step)
             self._manifests = manifests
             return False
         return True
 
     def _add(self, module: Module, step: _Step) -> None:
-        steps = self._steps[module]
-        if step in steps:
+        if step in self._steps[module]:
             return
-        clashes = isinstance(step, Patch) and any(isinstance(each, Patch) and step.clashes(each) for each in steps)
-        if clashes or module.path in self._manifests:
+        if module.path in self._manifests:
             raise Conflict
-        steps.append(step)
+        if isinstance(step, Patch):
+            self._claims[module].take(step)
+        self._steps[module][step] = None
+        self._attempted.append((module, step))
 
     def text(self, node: cst.CSTNode) -> str:
         """Stands for a node's code, with other fixes applied, in new code for the same file."""
@@ -167,7 +172,7 @@ class Editor:
         while not all(self._only_declares(each, dotted) for each in scopes.lookup(spelling, at)):
             spelling = ("MCP" if name[0].isupper() else "mcp_") + spelling
         item = name if spelling == name else f"{name} as {spelling}"
-        self._add(tree.module_of(at), Wanted(source, item, anchor_for(at), tree.span(at).start))
+        self._add(tree.module_of(at), Wanted(source, item, anchor_for(at)))
         return spelling
 
     def _only_declares(self, binding: cst.Name, dotted: str) -> bool:
@@ -178,12 +183,9 @@ class Editor:
         return canonical(name) == canonical(dotted)
 
     def _imported_as(self, dotted: str, at: cst.CSTNode) -> str:
-        for alias in tree.module_of(at).nodes(cst.ImportAlias):
+        for alias, name in _imports_by_name(tree.module_of(at)).get(canonical(dotted), ()):
             written, spelling = scopes.imported(alias), local_name(alias)
-            name = current_name(written) or "" if is_sdk(written) else written
-            if name.rpartition(".")[0].rpartition(".")[2] == SUPPORT_MODULE:
-                name = f"{SUPPORT_MODULE}.{name.rpartition('.')[2]}"
-            if canonical(name) != canonical(dotted) or tree.span(alias).start > tree.span(at).start:
+            if tree.span(alias).start > tree.span(at).start:
                 continue
             is_renamed = not alias.asname and written.rpartition(".")[2] != name.rpartition(".")[2]
             binders = {scopes.binder(each) for each in scopes.lookup(spelling, at)}
@@ -202,7 +204,7 @@ class Editor:
             if spelling == name and not (alias.asname and alias.evaluated_name == alias.evaluated_alias)
             else f"{name} as {spelling}"
         )
-        self._add(tree.module_of(alias), Wanted(source, item, statement, tree.span(statement).end))
+        self._add(tree.module_of(alias), Wanted(source, item, statement))
 
     def mix_in(self, *names: str) -> None:
         """Asks for optional bases of the classes in the support module, such as those of `PortedServer`."""
@@ -233,7 +235,7 @@ class Editor:
         for module, (wanted, dropped) in imports.items():
             changes = ImportChanges(self.project, module, placed[module][1] if module in placed else "")
             text = Rendering(module.text, [*changes.patches(wanted, dropped), *patches[module]]).text
-            changed[module.path] = wrap_new_lines(module, text).encode(module.encoding)
+            changed[module.path] = text.encode(module.encoding)
         for module, (path, _) in placed.items():
             names = {each.item.partition(" ")[0] for each in imports[module][0] if each.source == SUPPORT_MODULE}
             self._support.setdefault(path, (self.project.files.get(path), set()))[1].update(names)
@@ -243,7 +245,7 @@ class Editor:
             changed[path] = bundle.build(names, self._mixins, existing).replace("\n", newline).encode()
         return {path: data for path, data in changed.items() if data != self.project.files.get(path)}
 
-    def _patches(self, module: Module, steps: list[_Step]) -> Iterator[Patch]:
+    def _patches(self, module: Module, steps: Collection[_Step]) -> Iterator[Patch]:
         gone = {
             step.node for step in steps if isinstance(step, _Removal) and not isinstance(step.node, cst.ImportAlias)
         }
@@ -285,6 +287,19 @@ class Editor:
     def _successor(self, alias: cst.ImportAlias) -> str:
         written = scopes.imported(alias)
         return (current_name(written) or written).rpartition(".")[2]
+
+
+@remembered
+def _imports_by_name(module: Module) -> dict[str, list[tuple[cst.ImportAlias, str]]]:
+    """Each import with the name that it has in the new SDK, under the canonical form of that name."""
+    found = defaultdict(list)
+    for alias in module.nodes(cst.ImportAlias):
+        written = scopes.imported(alias)
+        name = current_name(written) or "" if is_sdk(written) else written
+        if name.rpartition(".")[0].rpartition(".")[2] == SUPPORT_MODULE:
+            name = f"{SUPPORT_MODULE}.{name.rpartition('.')[2]}"
+        found[canonical(name)].append((alias, name))
+    return found
 
 
 Fix = Callable[[Editor], object]

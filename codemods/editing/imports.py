@@ -1,7 +1,8 @@
-"""Adding, moving and dropping the imports of one module, where a person would put them."""
+"""Adding, moving and dropping the imports of one module. Where they were sorted, ruff sorts them again afterwards."""
 
 import re
 import sys
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,14 +10,14 @@ from itertools import groupby
 
 import libcst as cst
 
-from codemods.editing.bundle import sort_key
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
 from codemods.editing.patches import Patch, Rendering
 from codemods.surface.tables import is_sdk
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MODULE
-from codemods.syntax.module import Module
+from codemods.syntax.memory import remembered
+from codemods.syntax.module import Module, Span
 from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 from codemods.syntax.scopes import import_source, local_name
@@ -32,20 +33,22 @@ class Wanted:
     """`name` or `name as other`."""
     anchor: Import | None
     """An import that stands where the new one may. None for the top of the file."""
-    before: int
-    """The offset of the use."""
 
 
 def anchor_for(at: cst.CSTNode) -> Import | None:
     """Beside the SDK's own imports, so that a project that imports the SDK lazily or optionally still does."""
-    module, start = tree.module_of(at), tree.span(at).start
-    aliases = [each for each in module.nodes(cst.ImportAlias) if tree.span(each).end <= start]
-    usable = [each for each in aliases if _reaches(each, at)]
-    plain = [each for each in usable if tree.parent(tree.statement(each)) is module.tree]
-    from_sdk = [each for each in usable if is_sdk(scopes.imported(each))]
-    chosen = [each for each in from_sdk if each in plain] or from_sdk or plain
-    statement = tree.parent(chosen[0]) if chosen else None
+    start = tree.span(at).start
+    usable = (
+        each for each in _by_preference(tree.module_of(at)) if tree.span(each).end <= start and _reaches(each, at)
+    )
+    statement = next(map(tree.parent, usable), None)
     return statement if isinstance(statement, Import) else None
+
+
+@remembered
+def _by_preference(module: Module) -> list[cst.ImportAlias]:
+    plain = [each for each in module.nodes(cst.ImportAlias) if tree.parent(tree.statement(each)) is module.tree]
+    return [each for each in (*plain, *module.nodes(cst.ImportAlias)) if is_sdk(scopes.imported(each))] + plain
 
 
 def _reaches(alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
@@ -60,14 +63,15 @@ def _reaches(alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
 def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.ImportAlias]:
     """The imports whose last use a fix took away."""
     written = set(re.findall(r"(?<![\w.])\w+", " ".join(rendering.written)))
-    kept = sorted(rendering.kept)
+    kept = sorted(span for span in rendering.kept if span.start < span.end) or [Span(0, 0)]
     found = set()
     for alias in module.nodes(cst.ImportAlias):
         name = local_name(alias)
         binding = next(each for each in tree.inside(alias, cst.Name) if scopes.binder(each))
         if name in written or not (uses := [tree.span(use).start for use in scopes.uses(binding)]):
             continue
-        if not any(span.start <= use < span.end for use in uses for span in kept):
+        nearest = (kept[max(0, bisect_left(kept, (use + 1,)) - 1)] for use in uses)
+        if not any(span.start <= use < span.end for use, span in zip(uses, nearest, strict=True)):
             found.add(alias)
     return {alias for alias in found if not _is_named_elsewhere(project, module, local_name(alias))}
 
@@ -87,16 +91,12 @@ class ImportChanges:
 
     def patches(self, wanted: list[Wanted], dropped: set[cst.ImportAlias]) -> Iterator[Patch]:
         groups: dict[tuple[tuple[Import, ...], str], set[str]] = defaultdict(set)
-        first_use: dict[Import | None, int] = {}
-        for each in wanted:
-            first_use[each.anchor] = min(each.before, first_use.get(each.anchor, each.before))
-        seen = set()
+        seen, runs = set(), {anchor: self._run(anchor) for anchor in {each.anchor for each in wanted}}
         for each in sorted(wanted, key=lambda each: tree.span(each.anchor) if each.anchor else (0, 0)):
-            run = self._run(each.anchor, first_use[each.anchor])
             source = self.support_source if each.source == SUPPORT_MODULE else each.source
             if (key := (self._block(each.anchor), source, each.item)) not in seen:
                 seen.add(key)
-                groups[run, source].add(each.item)
+                groups[runs[each.anchor], source].add(each.item)
         additions: dict[Import, tuple[str, set[str]]] = {}
         fresh: dict[tuple[Import, ...], dict[str, set[str]]] = defaultdict(dict)
         for (run, source), items in sorted(groups.items(), key=lambda group: group[0][1]):
@@ -112,12 +112,12 @@ class ImportChanges:
             else:
                 yield from self._edited(statement, dropped, *additions.get(statement, ("", set())))
         for run, sources in fresh.items():
-            yield from self._new_lines(run, sources, {each: source for each, (source, _) in additions.items()}, gone)
+            yield from self._new_lines(run, sources, {each: source for each, (source, _) in additions.items()})
 
     def _block(self, anchor: Import | None) -> cst.CSTNode | None:
         return tree.parent(tree.statement(anchor)) if anchor else self.module.tree
 
-    def _run(self, anchor: Import | None, before: int) -> tuple[Import, ...]:
+    def _run(self, anchor: Import | None) -> tuple[Import, ...]:
         """The unbroken series of import lines around the anchor."""
         block = self._block(anchor)
         if anchor is None or not isinstance(block, cst.Module | cst.IndentedBlock):
@@ -153,10 +153,9 @@ class ImportChanges:
         spans = {each: tree.span(each)._replace(end=tree.span(each.asname or each.name).end) for each in aliases}
         texts = {each: " ".join(self.module.text[slice(*span)].split()) for each, span in spans.items()}
         leaving = {each for each in aliases if each in dropped and texts[each] not in items}
-        added = sorted(items - set(texts.values()), key=sort_key)
-        if added and "#" not in tree.code(statement) and [*texts.values()] == sorted(texts.values(), key=sort_key):
-            added = sorted({*added, *(texts[each] for each in aliases if each not in leaving)}, key=sort_key)
-            leaving = set(aliases)
+        added = sorted(items - set(texts.values()))
+        if added and "#" not in tree.code(statement) and [*texts.values()] == sorted(texts.values()):
+            added, leaving = sorted({*added, *(texts[each] for each in aliases if each not in leaving)}), set(aliases)
         if leaving or added:
             yield edit_list(self.module, [*spans.values()], {spans[each] for each in leaving}, added)
 
@@ -171,32 +170,25 @@ class ImportChanges:
         return self._section(source), is_from, len(source.lstrip(".")) - len(source), source.lower()
 
     def _new_lines(
-        self, run: tuple[Import, ...], sources: dict[str, set[str]], moved: dict[Import, str], gone: set[cst.CSTNode]
+        self, run: tuple[Import, ...], sources: dict[str, set[str]], moved: dict[Import, str]
     ) -> Iterator[Patch]:
         module = self.module
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
         for source, items in sources.items():
-            new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items, key=sort_key))}"))
+            new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items))}"))
         if not run:
             yield self._at_top("\n".join(line for _, line in sorted(new)))
             return
         orders = {each: self._order(moved.get(each) or _source(each), isinstance(each, cst.ImportFrom)) for each in run}
         indent = module.indent_at(tree.span(run[0]).start)
-        sections = {order[0] for each, order in orders.items() if each not in gone}
         for order, line in sorted(new):
             earlier = [each for each in run if orders[each] <= order]
-            peers = [each for each in run if orders[each][0] == order[0]]
-            gap = "" if order[0] in sections or indent or not sections else "\n"
-            sections.add(order[0])
-            is_after_gap = bool(earlier) and earlier[-1] in gone and _follows_blank_line(earlier[-1], gone)
-            gap = "" if peers or is_after_gap else gap
-            if peers and not set(peers) & set(earlier):
-                yield insertion(module, module.line_at(tree.span(peers[0]).start).start, line, indent)
-            elif earlier:
-                last = [each for each in earlier if each in peers] or earlier
-                yield insertion(module, module.line_at(tree.span(last[-1]).end).end, gap + line, indent)
-            else:
-                yield insertion(module, module.line_at(tree.span(run[0]).start).start, line + gap, indent)
+            peers = [each for each in earlier if orders[each][0] == order[0]] or earlier
+            offset = (
+                module.line_at(tree.span(peers[-1]).end).end if peers else module.line_at(tree.span(run[0]).start).start
+            )
+            starts_section = peers and order[0] > max(each[0] for each in orders.values()) and not indent
+            yield insertion(module, offset, "\n" * bool(starts_section) + line, indent)
 
     def _at_top(self, lines: str) -> Patch:
         module, body = self.module, self.module.tree.body
@@ -204,18 +196,6 @@ class ImportChanges:
         offset = start_with_comments(first)
         gap = "\n\n" if isinstance(first, cst.FunctionDef | cst.ClassDef) else "\n"
         return Patch(module.line_at(offset)._replace(end=offset), in_style(module, lines + gap, ""))
-
-
-def _follows_blank_line(statement: Import, gone: set[cst.CSTNode]) -> bool:
-    """Whether an import's whole section is going, so that the blank line above it is free for another."""
-    line = tree.statement(statement)
-    siblings = [*getattr(tree.parent(line), "body", ())]
-    for each in reversed(siblings[: siblings.index(line) + 1]):
-        if not isinstance(each, cst.SimpleStatementLine) or each.body[0] not in gone:
-            return False
-        if each.leading_lines:
-            return True
-    return True
 
 
 def _aliases(statement: Import) -> list[cst.ImportAlias]:

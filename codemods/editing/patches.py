@@ -5,7 +5,7 @@ that span applied, so fixes that know nothing of each other combine in one pass.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -34,17 +34,31 @@ class Patch:
     def wraps(self) -> bool:
         return self.outermost or quote(self.span) in self.text
 
-    def keeps(self, span: Span) -> bool:
-        """Whether a span within this patch's is still there afterwards."""
-        return any(int(start) <= span.start and span.end <= int(end) for start, end in _QUOTATION.findall(self.text))
 
-    def clashes(self, other: "Patch") -> bool:
-        (start, end), (other_start, other_end) = self.span, other.span
-        if start == end or other_start == other_end or end <= other_start or other_end <= start:
-            return False
-        if self.span == other.span:
-            return not (self.wraps or other.wraps)
-        return not (start <= other_start and other_end <= end) and not (other_start <= start and end <= other_end)
+class Claims:
+    """The spans that are being replaced. They may nest, and be equal if one wraps, but never cross."""
+
+    def __init__(self) -> None:
+        self._edges: list[tuple[int, Span]] = []
+        self._replaced: set[Span] = set()
+
+    def take(self, patch: Patch) -> None:
+        start, end = span = patch.span
+        if start == end:
+            return
+        within = self._edges[bisect_left(self._edges, (start + 1,)) : bisect_left(self._edges, (end,))]
+        if any(each.start < start or end < each.end for _, each in within) or (
+            not patch.wraps and span in self._replaced
+        ):
+            raise Conflict
+        self._replaced.update([] if patch.wraps else [span])
+        for edge in span:
+            insort(self._edges, (edge, span))
+
+    def release(self, patch: Patch) -> None:
+        self._replaced.difference_update([] if patch.wraps else [patch.span])
+        for edge in patch.span if patch.span.start < patch.span.end else ():
+            del self._edges[bisect_left(self._edges, (edge, patch.span))]
 
 
 class Rendering:
@@ -63,7 +77,8 @@ class Rendering:
 
     def _render(self, span: Span, open_patches: frozenset[Patch]) -> Iterator[str]:
         position = span.start
-        for patch in self._patches[bisect_left(self._patches, span.start, key=lambda each: each.span.start) :]:
+        first_index = bisect_left(self._patches, span.start, key=lambda each: each.span.start)
+        for patch in map(self._patches.__getitem__, range(first_index, len(self._patches))):
             start, end = patch.span
             if start > span.end:
                 break

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from codemods.manifests.manifest import Manifest, Shipped, Span
+from codemods.manifests.manifest import Manifest, Role, Shipped, Span
 
 _DOCKERFILE = re.compile(r"(?i)(?:docker|container)file(?:[-_.](?!py$|dockerignore$|md$)[\w.-]+)?|.+\.dockerfile")
 _CI = re.compile(r"(\.gitlab-ci|\.travis|azure-pipelines.*|bitbucket-pipelines|cloudbuild|buildspec)\.ya?ml")
@@ -41,13 +41,19 @@ def holds_commands(path: Path) -> bool:
 
 def read(manifest: Manifest) -> None:
     text = manifest.text
+    role: Role = "runtime" if is_dockerfile(manifest.path) else "optional"
     for named in (each for each in _PYTHON.finditer(text) if not each[0].startswith("#")):
         for version in re.compile(rf"(?<![\d.])(?<!pypy)(?<!pypy-){_VERSION}").finditer(text, *named.span()):
             manifest.note_python(Span(*version.span()), str(named.start()))
     for install in (each for each in _INSTALL.finditer(text) if each.lastgroup):
+        lead = text[manifest.lines_around(Span(*install.span())).start : install.start()]
         for word in _words(manifest, Span(*install.span(install.lastgroup or 0))):
-            section = str(install.start()) if install["words"] else ""
-            manifest.note_requirement(manifest[word], word, section, "runtime", "word")
+            if lead.count('"') % 2 or lead.count("'") % 2:  # A range needs quotes, and they would end the outer ones.
+                manifest.unread += [word] if re.search("[<>=]", manifest[word]) and "echo" not in lead else []
+            else:
+                manifest.note_requirement(
+                    manifest[word], word, str(install.start()) * bool(install["words"]), role, "word"
+                )
     for copy in _COPY.finditer(text) if is_dockerfile(manifest.path) else ():
         paths = [word for word in _words(manifest, Span(*copy.span(1))) if not manifest[word].startswith(("--", "]"))]
         manifest.shipped += [Shipped("", "word", source) for source in paths[:-1] if "--from=" not in copy[1]]

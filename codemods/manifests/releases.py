@@ -87,6 +87,7 @@ class Dropped(NamedTuple):
     """Distributions, or `name[extra]`, that install it today."""
 
 
+_WITH_DOCKET = ("fastmcp[tasks]", "fastmcp-tasks", "pydocket")
 DROPPED = {
     "httpx": Dropped("httpx>=0.27"),
     "httpx_sse": Dropped("httpx-sse>=0.4"),
@@ -99,6 +100,18 @@ DROPPED = {
     "authlib": Dropped("authlib>=1.6", "fastmcp"),
     "diskcache": Dropped("diskcache>=5", "fastmcp"),
     "keyring": Dropped("keyring>=25", "fastmcp"),
-    "docket": Dropped("pydocket>=0.29", "fastmcp", ("fastmcp[tasks]", "fastmcp-tasks")),
+    "httpcore": Dropped("httpcore>=1", still_with=("httpx",)),
+    "typer": Dropped("typer>=0.15", "fastmcp", ("mcp[cli]", "fastapi[standard]", *_WITH_DOCKET)),
+    "redis": Dropped("redis>=5", "fastmcp", ("py-key-value-aio[redis]", "fakeredis", *_WITH_DOCKET)),
+    "cloudpickle": Dropped("cloudpickle>=3", "fastmcp", _WITH_DOCKET),
+    "prometheus_client": Dropped("prometheus-client>=0.21", "fastmcp", _WITH_DOCKET),
+    "pythonjsonlogger": Dropped("python-json-logger>=3", "fastmcp", _WITH_DOCKET),
+    **{
+        name: Dropped(name.replace("_", "-"), "fastmcp")
+        for name in ("fakeredis", "importlib_metadata", "more_itertools", "pathvalidate", "sortedcontainers")
+    },
+    "requests": Dropped("requests>=2.31", "fastmcp"),
+    "werkzeug": Dropped("werkzeug>=3", "fastmcp", ("flask",)),
+    "docket": Dropped("pydocket>=0.29", "fastmcp", _WITH_DOCKET),
 }
 """By the name that is imported."""

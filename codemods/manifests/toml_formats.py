@@ -102,7 +102,8 @@ def _read_lists(manifest: Manifest, document: Any, roles: dict[str, Role]) -> No
     for _, sources in _find(document, "tool/uv/sources", dict):
         for name, source in sources.items():
             for kind in {"workspace", "path", "git", "url"}.intersection(source if isinstance(source, dict) else ()):
-                manifest.sources[canonicalize_name(name)] = kind
+                revision = _strings([source.get(key) for key in ("tag", "rev", "branch")])
+                manifest.sources[canonicalize_name(name)] = "@".join([kind, *(each.value for each in revision)])
 
 
 def _read_tables(manifest: Manifest, document: Any, roles: dict[str, Role]) -> None:
@@ -115,7 +116,7 @@ def _read_tables(manifest: Manifest, document: Any, roles: dict[str, Role]) -> N
 
 def _read_entry(manifest: Manifest, name: str, entry: dict[str, Any], section: str, role: Role) -> None:
     versions = _strings(entry.get("version"))
-    sources = _strings([entry.get(key) for key in ("git", "path", "url", "file")])
+    sources = _strings([entry.get(key) for key in ("git", "path", "url", "file", "tag", "rev", "ref")])
     if not versions + sources:
         return
     span = (versions + sources)[0].span
@@ -135,7 +136,7 @@ def _read_entry(manifest: Manifest, name: str, entry: dict[str, Any], section: s
         span,
         range_span=span,
         extras=frozenset(extra.value for extra in _strings(entry.get("extras"))),
-        source=sources[0].value if sources else "",
+        source="@".join(each.value for each in sources),
     )
     manifest.declarations.append(declaration)
 

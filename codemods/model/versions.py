@@ -1,122 +1,149 @@
-"""Which releases of an SDK a project is written for, and which it installs.
+"""Which releases of an SDK the code is written for: one range, from its imports, its pins and its lock file.
 
-A fix moves the pins in its first pass, so a rule that asks about them must fix what it finds at once. What it can only
-report, it has to recognise by the code alone.
+A fix moves the pins in its first pass, so a rule that asks must fix what it finds at once. What it can only report,
+the engine keeps reporting, by asking again under the earlier range.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import libcst as cst
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from codemods.manifests.formats import declared_specifiers
 from codemods.manifests.locks import is_lock, read_lock
-from codemods.manifests.ranges import overlap
-from codemods.surface.tables import Era, era_of_name
+from codemods.manifests.ranges import lowest, overlap
+from codemods.manifests.releases import SDKS
+from codemods.model.pairing import home_of, pairs
+from codemods.surface.tables import Era, era_of_name, surface
 from codemods.syntax import scopes, tree
 from codemods.syntax.inference import has_twin
+from codemods.syntax.layout import DEFINES_PROJECT
 from codemods.syntax.memory import remembered
 from codemods.syntax.module import Module
 from codemods.syntax.project import Project
 
-_SCRIPT = b"# /// script"
-
 IN_A_YEAR = "is deprecated, and may be removed from 2027-07-28"
-_OLD_DECORATOR = re.compile(r"\n[ \t]*@[\w.]+\.(?:list_tools|call_tool|list_resources|list_prompts)\(")
-_FIRST_MODERN = {"mcp": 2, "fastmcp": 4}
+
+_OLD_DECORATOR = re.compile(r"\n[ \t]*@[\w.]+\.(?:list_(?:tools|resources|prompts)|call_tool|read_resource)\(")
+_SIGNS_OF_3 = re.compile(r"await [\w.]+\.[gs]et_state\(|\.local_provider\b|\brun_in_thread\b|\.mount\(.*\bnamespace=")
+
+Where = cst.CSTNode | Path
 
 
-def era(project: Project, where: cst.CSTNode | Path, distribution: str = "mcp") -> Era:
-    """Whether the project around a node is written for `mcp` 1.x or 2.x (`fastmcp`: before 4, or 4)."""
-    path = where if isinstance(where, Path) else tree.module_of(where).path
-    return _era(project, project.layout.project_of(path), distribution)
+def written_for(project: Project, where: Where, distribution: str = "mcp") -> SpecifierSet:
+    """Empty if nothing tells."""
+    assumed: dict[str, SpecifierSet] = project.answers.get(assume, {})
+    return assumed.get(distribution) or _written_for(project, _home(project, where), distribution)
+
+
+def assume(project: Project, releases: dict[str, SpecifierSet]) -> Project:
+    """Overrules what a project that no rule has seen yet says of itself."""
+    project.answers[assume] = releases
+    return project
+
+
+def era(project: Project, where: Where, distribution: str = "mcp") -> Era:
+    """Whether the code is written for `mcp` 1.x or 2.x (`fastmcp`: before 4, or 4)."""
+    return _era(project, written_for(project, where, distribution), distribution)
+
+
+def is_held_before(project: Project, where: Where, distribution: str, release: str) -> bool:
+    return not overlap(written_for(project, where, distribution), SpecifierSet(f">={release}"))
+
+
+def ranges_for(project: Project, where: Where, distribution: str) -> list[SpecifierSet]:
+    """What the manifests declare for any distribution, the project's own first."""
+    return _ranges(project, _home(project, where), distribution)
+
+
+def constructor_keywords(major: int) -> set[str]:
+    signature = surface(f"fastmcp{major}").method("fastmcp.FastMCP", "__init__")
+    assert signature
+    return set(signature.parameters) - {"*", "**"}
+
+
+def _home(project: Project, where: Where) -> Path:
+    return home_of(project, where if isinstance(where, Path) else tree.module_of(where).path)
 
 
 @remembered
-def _era(project: Project, home: Path, distribution: str) -> Era:
-    """Imports decide before pins do, because people raise the pin first and port afterwards."""
-    own = [module for module in project.modules if project.layout.project_of(module.path) == home]
-    aliases = [alias for module in own for alias in module.nodes(cst.ImportAlias)]
-    if any(scopes.imported(each).startswith(distribution) and has_twin(each) for each in aliases):
-        return "modern"  # Written for both, so already at home on the new one.
+def _era(_: Project, releases: SpecifierSet, distribution: str) -> Era:
+    is_old, is_new = overlap(releases, SDKS[distribution].legacy), overlap(releases, SDKS[distribution].modern)
+    return "unknown" if is_old == is_new else "legacy" if is_old else "modern"
+
+
+@remembered
+def _written_for(project: Project, home: Path, distribution: str) -> SpecifierSet:
+    """The code outranks the pins, because people raise the pin first and port afterwards."""
+    release, releases = SDKS[distribution], SpecifierSet()
+    pins = _ranges(project, home, distribution)
+    for each in (*pins, *_locked(project, home, distribution)):
+        releases &= each if overlap(releases, each) else ""
+    modules = [each for each in project.modules if home_of(project, each.path) == home]
+    aliases = [alias for module in modules for alias in module.nodes(cst.ImportAlias)]
+    aliases = [each for each in aliases if scopes.imported(each).startswith(distribution)]
+    if any(map(has_twin, aliases)) and (distribution == "mcp" or not pins):
+        return _narrowed(releases, release.modern)  # Written for both, so already at home on the new one.
     imported = {scopes.imported(alias) for alias in aliases if not tree.enclosing(alias, cst.Try)}
-    written = {era_of_name(name) for name in imported if name.partition(".")[0].startswith(distribution)} - {"unknown"}
-    if distribution == "mcp" and any(_OLD_DECORATOR.search(module.text) for module in own):
-        written.add("legacy")
-    if len(written) == 1:
-        return written.pop()
-    pinned = {_era_of_pin(pin, _FIRST_MODERN[distribution]) for pin in _pins(project, home, distribution)} - {"unknown"}
-    if len(pinned) == 1:
-        return pinned.pop()
-    if any(project.layout.project_of(each) == home for each in project.support):
-        return "modern"
-    return "unknown"
+    eras = {era_of_name(name) for name in imported} - {"unknown"}
+    if distribution == "mcp" and any(_OLD_DECORATOR.search(module.text) for module in modules):
+        eras.add("legacy")
+    is_fixed = overlap(releases, release.modern) and any(home_of(project, each) == home for each in project.support)
+    if is_fixed and (len(eras) != 1 or (distribution == "fastmcp" and lowest(releases) >= release.floor)):
+        return releases & release.modern
+    if len(eras) == 1:
+        releases = _narrowed(releases, release.legacy if "legacy" in eras else release.modern)
+    if distribution == "mcp" or lowest(releases).major == 3 or eras == {"modern"} or not aliases:
+        return releases
+    signs = {*_imported_signs(imported), *_code_signs(project, modules)}
+    if signs == {2}:
+        return _narrowed(releases, SpecifierSet(">=2,<3"))
+    # `fastmcp<4` alone installs 3, whatever the code was first written for.
+    if 3 in signs or (not lowest(releases).major and releases.contains("3.0") and not releases.contains("4.0")):
+        return _narrowed(releases, SpecifierSet(">=3")) if overlap(releases, SpecifierSet(">=3")) else releases
+    return releases & ">=2" if pins and not releases else releases
 
 
-def _pins(project: Project, home: Path, distribution: str) -> list[SpecifierSet]:
-    pins = []
-    for manifest, data in project.files.items():
-        is_script = manifest.suffix == ".py" and manifest.name != "setup.py"
-        declares = b"/// script" in data if is_script else manifest.suffix != ".lock"
-        if declares and project.layout.project_of(manifest) == home:
-            with suppress(ValueError):  # the manifest rules report a malformed file
-                pins += declared_specifiers(manifest, data, distribution)
-    return pins
-
-
-def _era_of_pin(pin: SpecifierSet, first_modern: int) -> Era:
-    probes = [f"{major}.{minor}" for major in range(first_modern + 1) for minor in range(40)]
-    probes += [each.version.removesuffix(".*") for each in pin]
-    admitted = {int(each.partition(".")[0]) >= first_modern for each in pin.filter(probes, prereleases=True)}
-    return "unknown" if len(admitted) != 1 else "modern" if True in admitted else "legacy"
-
-
-def ranges_for(project: Project, node: cst.CSTNode, distribution: str) -> list[SpecifierSet]:
-    """What the manifests of the project around a node declare for a distribution."""
-    return ranges_in(project, home_of(project, node), distribution)
-
-
-def is_held_before(project: Project, node: cst.CSTNode, distribution: str, release: str) -> bool:
-    """Whether a range or a lock file keeps the project around a node from reaching a release."""
-    pins, locked = ranges_for(project, node, distribution), locked_in(project, home_of(project, node), distribution)
-    is_capped = any(not overlap(pin, SpecifierSet(f">={release}")) for pin in pins)
-    return is_capped or (locked is not None and locked < Version(release))
-
-
-def home_of(project: Project, node: cst.CSTNode) -> Path:
-    """The folder of a node's project, or its own file if that is a script with a header."""
-    return _home_of(project, tree.module_of(node))
+def _narrowed(releases: SpecifierSet, sign: SpecifierSet) -> SpecifierSet:
+    return releases & sign if overlap(releases, sign) else sign
 
 
 @remembered
-def _home_of(project: Project, module: Module) -> Path:
-    return module.path if _SCRIPT in module.data else project.layout.project_of(module.path)
+def _manifests(project: Project, home: Path) -> list[Path]:
+    paths = (each.path for each in pairs(project) if any(home_of(project, user) == home for user in each.sdk_users))
+    return sorted(paths, key=lambda path: (home not in (path, path.parent), path.name not in DEFINES_PROJECT))
 
 
 @remembered
-def _manifests(project: Project, home: Path) -> dict[Path, bytes]:
-    if home in project.files:
-        return {path: project.files[path] for path in (home, Path(f"{home}.lock")) if path in project.files}
-    paths = (path for path in project.files if path.suffix != ".py" or path.name == "setup.py")
-    return {path: project.files[path] for path in paths if project.layout.project_of(path) == home}
-
-
-@remembered
-def ranges_in(project: Project, home: Path, distribution: str) -> list[SpecifierSet]:
+def _ranges(project: Project, home: Path, distribution: str) -> list[SpecifierSet]:
     found = []
-    for path, data in _manifests(project, home).items():
-        with suppress(ValueError):  # the manifest rules report a malformed file
-            found += declared_specifiers(path, data, distribution)
+    for path in _manifests(project, home):
+        with suppress(ValueError):  # MCP010 reports it
+            found += declared_specifiers(path, project.files[path], distribution)
     return found
 
 
-@remembered
-def locked_in(project: Project, home: Path, distribution: str) -> Version | None:
-    for path, data in _manifests(project, home).items():
+def _locked(project: Project, home: Path, distribution: str) -> Iterator[SpecifierSet]:
+    for path in (each for each in _manifests(project, home) if is_lock(each, project.files[each])):
         with suppress(ValueError):
-            if is_lock(path, data) and (package := read_lock(path, data).packages.get(distribution)):
-                return package.version
-    return None
+            if package := read_lock(path, project.files[path]).packages.get(distribution):
+                yield SpecifierSet(f"=={package.version}")
+
+
+def _imported_signs(names: set[str]) -> Iterator[int]:
+    """2 for a name that `fastmcp` 3 dropped, and 3 for one that 2 lacks."""
+    for name in names:
+        in_2, in_3 = (surface(release).locate(name) is not None for release in ("fastmcp2", "fastmcp3"))
+        yield from [2 if in_2 else 3] if in_2 != in_3 else []
+
+
+def _code_signs(project: Project, modules: list[Module]) -> Iterator[int]:
+    old, new = map(constructor_keywords, (2, 3))
+    for call in (each for each in project.calls_to("fastmcp.FastMCP") if tree.module_of(each) in modules):
+        keywords = {each.keyword.value for each in call.args if each.keyword}
+        yield from (major for major, only in ((2, old - new), (3, new - old)) if keywords & only)
+    if any(_SIGNS_OF_3.search(each.text) for each in modules if "mcp_support" not in each.text):
+        yield 3

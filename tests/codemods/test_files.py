@@ -105,7 +105,7 @@ def test_newer_syntax_is_read(tmp_path):
 
 
 def test_symlink_loops_and_virtual_environments_are_skipped(tmp_path):
-    project(tmp_path, {"server.py": "import mcp\n", "env/pyvenv.cfg": "", "env/lib/old.py": SOURCE}, pin=None)
+    project(tmp_path, {"server.py": "import os\n", "env/pyvenv.cfg": "", "env/lib/old.py": SOURCE}, pin=None)
     (tmp_path / "loop").symlink_to(tmp_path)
     assert findings(tmp_path) == []
 

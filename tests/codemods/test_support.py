@@ -1,6 +1,7 @@
 """The generated module is code that users keep, so it has to pass the checks that they run."""
 
 import ast
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -8,8 +9,10 @@ from collections import Counter
 import pytest
 
 from codemods.editing import bundle
+from codemods.editing.formatting import tidied
 from codemods.surface.successors import MODULES, MOVED, SPELLED_OUT, existed
 from codemods.surface.tables import is_sdk
+from codemods.syntax.project import Project
 from tests.codemods.harness import run
 from tests.environments import ROOT
 
@@ -21,9 +24,11 @@ def test_each_name_is_defined_once():
 @pytest.mark.parametrize("whole", [True, False], ids=["whole", "smallest"])
 def test_the_module_imports_and_passes_ruff(tmp_path, whole):
     names = [each.name for each in bundle.runtime()] if whole else ["PortedServer"]
-    (module := tmp_path / "mcp_support.py").write_text(bundle.build(names, names))
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    module = tmp_path / "mcp_support.py"
+    module.write_bytes(tidied(Project({module: bundle.build(names, names).encode()}), {})[module])
     run(tmp_path, "fastmcp4-tasks" if whole else "mcp2", module.name)
-    ruff = [sys.executable, "-m", "ruff", "check", "--config", ROOT / "pyproject.toml", module]
+    ruff = [sys.executable, "-m", "ruff", "check", module]
     done = subprocess.run(ruff, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -6,10 +6,12 @@ server stops starting. A range that is capped below the new SDK is a warning, be
 
 The fix sets `mcp>=2.4.1,<3` and `fastmcp>=4.2,<5` wherever they are declared, together with the code. Both have to
 move, because `fastmcp<4` keeps `mcp` on 1.x. It reads pyproject.toml (PEP 621, dependency groups, Poetry, uv, PDM,
-Hatch), requirements and constraints files, setup.py, setup.cfg, Pipfile, environment.yml, PEP 723 script headers and
-`pip install` in a Dockerfile. An SDK that is installed from a URL or a path is left for you to move.
+Hatch), requirements and constraints files, setup.py, setup.cfg, Pipfile, environment.yml, tox.ini, PEP 723 script
+headers, and `pip install` in Dockerfiles, CI jobs and shell scripts. An SDK that is installed from a URL or a path is
+an error for you to mend. A `fastmcp` pin without any range is taken to mean 2.x, unless the code or a lock file tells.
 """
 
+import re
 from collections.abc import Iterator
 
 from codemods.editing.editor import Editor, Fix
@@ -32,17 +34,18 @@ def check(project: Project) -> Iterator[Hit]:
             if setting.must_move(pin):
                 severity, message = _judge(setting, pin)
                 yield Hit(setting.line(pin.span), message, _move(setting, pin), severity=severity)
-            elif _has_source(setting, pin) and (setting.support or setting.era(release) == "legacy"):
-                yield Hit(
-                    setting.line(pin.span),
-                    f"`{pin.name}` is installed from a URL or a path, so its version is unknown",
-                    remedy=f"Point it at {release.floor} or later.",
-                    severity="warning",
-                )
-
-
-def _has_source(setting: Setting, pin: Declaration) -> bool:
-    return bool(pin.source or (setting.manifest and pin.name in setting.manifest.sources))
+            elif setting.manifest and (source := pin.source or setting.manifest.sources.get(pin.name)):
+                tag = re.search(r"[@/-]v?(\d+)\.\d", source)
+                is_new = int(tag[1]) >= release.floor.major if tag else None
+                if is_new is False or (is_new is None and (setting.support or setting.era(release) == "legacy")):
+                    message = f"`{pin.name}` is installed from a URL or a path, which `fix` cannot move"
+                    remedy = f"Point it at {release.floor} or later, by its tag or with `# migrate: ignore[MCP001]`."
+                    yield Hit(
+                        setting.line(pin.span),
+                        message,
+                        remedy=remedy,
+                        severity="warning" if source == "workspace" else None,
+                    )
 
 
 def _judge(setting: Setting, pin: Declaration) -> tuple[Severity, str]:

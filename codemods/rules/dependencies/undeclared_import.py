@@ -1,8 +1,9 @@
 """The code imports a package that is not declared, and that the new SDK does not install.
 
 `mcp` 1.x installed `httpx`, `httpx-sse`, `pydantic-settings` and `python-dotenv`, and `websockets` with its `ws` extra.
-Old releases of `fastmcp` also installed `authlib`, `diskcache`, `keyring` and `pydocket`. After the upgrade, importing
-one of them fails in a fresh environment. Where the import is guarded by `try`, the feature goes missing in silence.
+Old releases of `fastmcp` also installed `authlib`, `typer`, `redis`, `requests`, `keyring` and others. After the
+upgrade, importing one of them fails in a fresh environment. Where the import is guarded by `try`, the feature goes
+missing in silence.
 
 The fix declares the package beside the SDK, or beside pytest if only tests import it. It also declares `jsonschema`
 when the support module imports it, and the `tasks` extra of `fastmcp` when the code imports `fastmcp_tasks`.
@@ -18,8 +19,9 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from codemods.manifests.commands import holds_commands
 from codemods.manifests.edits import add_beside, set_extras
-from codemods.manifests.formats import Manifest
+from codemods.manifests.formats import Manifest, included_by, is_manifest
 from codemods.manifests.manifest import Declaration, Span
 from codemods.manifests.releases import DROPPED, FASTMCP, MCP, Dropped
 from codemods.model.settings import Setting, neighbours, settings
@@ -34,10 +36,11 @@ _TASKS = Dropped("fastmcp-tasks", "fastmcp", ("fastmcp[tasks]",))
 def check(project: Project) -> Iterator[Hit]:
     for setting in settings(project):
         pins = sorted((pin for pin in setting.pins if pin.role != "constraint"), key=lambda pin: pin.role != "runtime")
-        if not pins or not setting.manifest:
+        if not pins or not setting.manifest or (holds_commands(setting.path) and pins[0].role != "runtime"):
             continue
-        # A requirements file may hold only a part of the list, and include the rest.
-        related = neighbours(setting) if b"-r " in project.files[setting.path] else [setting]
+        # A requirements file may hold only a part of the list, and include the rest or be included.
+        is_partial = included_by(setting.path, project.files[setting.path]) or not is_manifest(setting.path)
+        related = neighbours(setting) if is_partial else [setting]
         declared = [found for each in related if each.manifest for found in each.manifest.declarations]
         anywhere = [found for each in neighbours(setting) if each.manifest for found in each.manifest.declarations]
         with_sdk = _names([each for each in declared if each.role == "runtime" or each.section == pins[0].section])
@@ -66,7 +69,9 @@ def _importer(setting: Setting, name: str, paths: list[Path], is_optional: bool)
         is_certain = _imports(project.files[path]).get(name)
         if is_certain is None or project.layout.find(path, name) or (is_optional and project.layout.is_test(path)):
             continue
-        if is_certain or was_installed:
+        if is_certain or (
+            was_installed and not (is_optional and name in DROPPED and DROPPED[name].came_with == "fastmcp")
+        ):
             return path
     return None
 

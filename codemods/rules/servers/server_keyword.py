@@ -20,9 +20,9 @@ from packaging.utils import canonicalize_name
 
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import is_none, remove
-from codemods.model.versions import ranges_for
+from codemods.model.versions import constructor_keywords, ranges_for
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import constructor_keywords, importers
+from codemods.sdks.fastmcp.generation import importers
 from codemods.sdks.fastmcp.servers import SETTINGS, can_follow, constructor_calls, follow, name_after, own_keywords
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, string_value

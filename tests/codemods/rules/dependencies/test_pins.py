@@ -86,8 +86,8 @@ def test_an_open_range_is_no_error_while_another_pin_holds_the_sdk_back(tmp_path
         ),
         (
             "setup.py",
-            "setup(python_requires='>=3.8.1', install_requires=['fastmcp', 'fastapi==0.115.0'])\n",
-            "setup(python_requires='>=3.11.0', install_requires=['fastmcp>=4.2,<5', 'fastapi>=0.133'])\n",
+            "setup(python_requires='>=3.8.1', install_requires=['fastmcp','fastapi==0.115.0'])\n",
+            "setup(python_requires='>=3.11.0', install_requires=['fastmcp>=4.2,<5','fastapi>=0.133'])\n",
         ),
         (
             "setup.cfg",
@@ -135,10 +135,44 @@ def test_a_monorepo_moves_the_projects_that_use_the_sdk(tmp_path):
     assert changed["a/.python-version"] == "3.11\n"
 
 
-def test_an_sdk_from_a_url_is_left_to_a_person(tmp_path):
-    pin = "mcp @ git+https://example.invalid/sdk@v1\n"
-    assert fixed(tmp_path, "requirements.txt", pin) == pin
-    assert [each.fix for each in findings(tmp_path, "MCP0")] == ["manual"]
+@pytest.mark.parametrize(
+    ("pin", "code"),
+    [
+        ("mcp @ git+https://example.invalid/sdk@main", "MCP001"),
+        ("git+https://example.invalid/sdk@v1.9.0#egg=mcp", "MCP001"),
+        ("-e git+https://example.invalid/python-sdk.git@v1.9.0", "MCP001"),
+        ("./wheels/mcp-1.9.0-py3-none-any.whl", "MCP001"),
+        ("mcp==${VERSION}", "MCP010"),
+    ],
+)
+def test_a_pin_that_cannot_be_moved_is_an_error(tmp_path, pin, code):
+    assert [each.code for each in fix(project(tmp_path, OLD + "FastMCP('s')\n", pin))] == [code]
+    assert (tmp_path / "requirements.txt").read_text() == f"{pin}\n"
+    (tmp_path / "requirements.txt").write_text("git+https://example.invalid/sdk@v2.4.1#egg=mcp\n")
+    assert findings(tmp_path, "MCP0") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("Requirements.txt", "mcp<2\n", "mcp>=2.4.1,<3\n"),
+        ("deps/base.txt", "mcp<2\n", "mcp>=2.4.1,<3\n"),
+        ("deps/base.txt", "mcp>=1.2,\\\n  <2 \\\n  ; os_name != 'x'\n", "mcp>=2.4.1,<3 \\\n  ; os_name != 'x'\n"),
+        ("deps/base.txt", "mcp \\\r\n  ==1.9\r\nrich\r\n", "mcp \\\r\n  >=2.4.1,<3\r\nrich\r\n"),
+        ("deps/base.txt", "mcp<2\xa0\n\xa0mcp\xa0<2\xa0# x\n", "mcp>=2.4.1,<3\xa0\n\xa0mcp\xa0>=2.4.1,<3\xa0# x\n"),
+        ("deps/base.txt", "rich\rmcp<2\rzipp\r", "rich\rmcp>=2.4.1,<3\rzipp\r"),
+        ("deps/base.txt", "mcp-kit\nrich\n", "mcp>=2.4.1,<3\nmcp-kit\nrich\n"),
+    ],
+)
+def test_a_pin_is_found_however_it_is_kept(tmp_path, name, before, after):
+    including = {} if name == "Requirements.txt" else {"requirements.txt": "-r deps/base.txt\n"}
+    assert fix(project(tmp_path, {name: before.encode(), "server.py": OLD, **including}, pin="")) == []
+    assert (tmp_path / name).read_bytes() == after.encode()
+
+
+def test_without_a_manifest_the_release_to_install_is_named(tmp_path):
+    assert fix(project(tmp_path, OLD + "FastMCP('s')\n", pin="")) == []
+    assert [each.remedy for each in findings(tmp_path, "MCP0")] == ["Install `mcp>=2.4.1,<3` wherever the server runs."]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +211,29 @@ def test_python_ranges(tmp_path, python, pin, source, expected):
     assert reported(tmp_path, {"pyproject.toml": manifest, "server.py": source}) == expected
 
 
-def test_an_old_base_image_is_named_and_left(tmp_path):
-    image = "FROM python:3.10-slim\n"
-    assert fixed(tmp_path, "Dockerfile", image, files={"requirements.txt": "mcp<2\n"}) == image
-    assert [(each.path.name, each.code) for each in findings(tmp_path, "MCP0")] == [("Dockerfile", "MCP004")]
+CI = ".github/workflows/ci.yml"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("Dockerfile", "FROM python:3.10.4-slim AS a\n", "FROM python:3.11-slim AS a\n"),
+        ("Dockerfile", "ARG PYTHON_VERSION=3.9\n", "ARG PYTHON_VERSION=3.11\n"),
+        ("Dockerfile", "FROM python:3.10@sha256:00\n", None),
+        ("Dockerfile", "FROM python:3.10\nCOPY --from=a /lib/python3.10 /\n", None),
+        (
+            CI,
+            'python-version: "3.10"\nrun: pip install mcp==1.9\n',
+            'python-version: "3.11"\nrun: pip install "mcp>=2.4.1,<3"\n',
+        ),
+        (CI, "python: ['3.9', '3.10', '3.12', 3.8]\n", "python: ['3.12']\n"),
+        (CI, 'python-version:\n  - "3.9"\n  - "3.10"\nos: x\n', 'python-version:\n  - "3.11"\nos: x\n'),
+        (CI, "python: ['3.10', '3.12']\nif: matrix.python == '3.10'\n", None),
+        ("run.sh", 'echo "pip install mcp"  # --python 3.10\n', 'echo "pip install mcp"  # --python 3.10\n'),
+    ],
+)
+def test_an_image_or_a_job_on_an_old_python_moves_or_is_an_error(tmp_path, name, before, after):
+    left = fix(project(tmp_path, {name: before, "server.py": OLD}))
+    assert ([each.code for each in left], (tmp_path / name).read_text()) == (
+        ([], after) if after else (["MCP004"], before)
+    )

@@ -20,7 +20,7 @@ LOCK = '[[package]]\nname = "fastmcp"\nversion = "{}"\n'
         ("fastmcp", {"extra.py": "from fastmcp import FastMCP\nFastMCP(port=1)\n"}, True),
         (V4, {"extra.py": "from fastmcp.tools import ToolManager\n"}, True),
         ("fastmcp>=2.3", {"extra.py": "from fastmcp.resources import ResourceSecurity\n"}, False),
-        ("fastmcp", {}, False),
+        ("fastmcp", {}, True),
         ("fastmcp<4", {}, False),
         (None, {}, False),
         (V3, {}, False),

@@ -1,0 +1,243 @@
+"""Has ruff sort, format and lint what a fix wrote, by the project's settings. What was untidy before stays as it was.
+
+Ruff works on copies in a temporary folder, so that a few processes serve any number of files.
+"""
+
+import ast
+import io
+import json
+import re
+import subprocess
+import tempfile
+import tokenize
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+
+from codemods.editing.style import Style, read_style, style_folder
+from codemods.manifests.releases import PYTHON
+from codemods.syntax.project import Project
+
+Texts = dict[Path, str]
+Diagnostic = dict[str, Any]
+
+_NARROWEST, _WIDEST = 88, 120
+_MAX_ROUNDS = 4
+_REQUIRES_PYTHON = re.compile(rb"(?:requires-python|target-version).*")
+
+
+def tidied(project: Project, before: Mapping[Path, bytes]) -> dict[Path, bytes]:
+    """The files of a rewritten project that the tools would change."""
+    groups, style_in, changed = defaultdict(list), cache(read_style), {}
+    for path, data in project.files.items():
+        if path.suffix == ".py" and data != before.get(path):
+            folder = style_folder(path, project.layout.project_of(path))
+            # Where nothing sets a width, the generated module keeps its own.
+            groups[folder, path in project.support and not style_in(folder).has_formatter].append(path)
+    for (folder, _), paths in groups.items():
+        style, manifest = style_in(folder), folder / "pyproject.toml"
+        pythons = [_REQUIRES_PYTHON.findall(each.get(manifest, b"")) for each in (before, project.files)]
+        if is_raised := "ruff" in style.tools and style.follows_pyproject and pythons[0] != pythons[1]:
+            # Some rules only apply from a Python version on, so they may now object to any file.
+            paths = [each for each in project.files if each.suffix == ".py" and folder in each.parents]
+        saved = {path: form for path in paths if (form := _saved_as(project.files[path]))}
+        old, new = (
+            {path: files[path].decode(form[0]).replace(form[1], "\n") for path, form in saved.items() if path in files}
+            for files in (before, project.files)
+        )
+        with tempfile.TemporaryDirectory() as copy:
+            texts = _Tidying(style, Path(copy).resolve(), old, project.support).run(new, is_raised)
+        for path, (encoding, newline) in saved.items():
+            changed[path] = texts[path].replace("\n", newline).encode(encoding)
+    return {path: data for path, data in changed.items() if data != project.files[path]}
+
+
+def _saved_as(data: bytes) -> tuple[str, str] | None:
+    """The encoding and the line end. None for mixed line ends, which ruff would make alike."""
+    endings = set(re.findall(rb"\r\n?|\n", data)) if b"\r" in data else {b"\n"}
+    return (
+        (tokenize.detect_encoding(io.BytesIO(data).readline)[0], endings.pop().decode()) if len(endings) == 1 else None
+    )
+
+
+class _Tidying:
+    def __init__(self, style: Style, copy: Path, old: Texts, generated: set[Path]) -> None:
+        self.style, self.copy, self.old, self.generated = style, copy, old, generated
+        written = "".join(text for path, text in old.items() if path not in generated)
+        self.settings = ({} if style.has_formatter else _habits(written)) | style.settings
+        self.config = ["--config", str(style.ruff_file)] if style.ruff_file else ["--isolated"]
+        self.lints = "ruff" in style.tools
+
+    def run(self, new: Texts, is_raised: bool) -> Texts:
+        known = {path: {each["code"] for each in found} for path, found in self._check(self.old).items()}
+        if is_raised:
+            self.settings["target-version"] = f"py{PYTHON.major}{PYTHON.minor}"
+        texts, formatted_before = (
+            dict(new),
+            self._format({p: t for p, t in self.old.items() if t != new[p] or is_raised}),
+        )
+        pending, left = texts, {}
+        for turn in range(_MAX_ROUNDS):
+            for path, found in self._check(pending).items():
+                left[path] = [each for each in found if each["code"] not in known.get(path, ())]
+            fixed = {path: _with_fixes(text, left[path]) for path, text in pending.items()}
+            todo = {path: text for path, text in fixed.items() if text != (texts if turn else self.old).get(path)}
+            merged = {p: self._merged(p, todo[p], each, formatted_before) for p, each in self._format(todo).items()}
+            pending = {path: text for path, text in (fixed | merged).items() if text != texts[path]}
+            texts |= pending
+            if not self.lints:
+                left = {}
+                break
+        return {path: self._excused(path, text, left.get(path, []), known) for path, text in texts.items()}
+
+    def _ruff(self, texts: Texts, *command: str) -> "subprocess.CompletedProcess[bytes]":
+        for path, text in texts.items():
+            self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+            self._copy_of(path).write_bytes(text.encode())
+        # Ruff tells the project's imports from others by the files that it finds.
+        packages = {folder / "__init__.py" for path in texts for folder in path.parents}
+        for path in (*filter(Path.exists, packages), *self.generated):
+            if self.style.folder in path.parents:
+                self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
+                self._copy_of(path).touch()
+        (listing := self.copy / "arguments").write_text(
+            "\n".join(f"./{each}" for each in map(self._name, texts)), "utf-8"
+        )
+        settings = [f"--config={key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.settings.items()]
+        arguments = [
+            find_ruff_bin(),
+            *command,
+            "--no-cache",
+            "--no-force-exclude",
+            *self.config,
+            *settings,
+            f"@{listing}",
+        ]
+        return subprocess.run(arguments, cwd=self.copy, capture_output=True, stdin=subprocess.DEVNULL)
+
+    def _name(self, path: Path) -> str:
+        return ascii(path.relative_to(self.style.folder).as_posix())[1:-1].replace("\\", "_")
+
+    def _copy_of(self, path: Path) -> Path:
+        return self.copy / self._name(path)
+
+    def _check(self, texts: Texts) -> dict[Path, list[Diagnostic]]:
+        if not texts:
+            return {}
+        select = "--extend-select" if self.lints else "--select"
+        options = ["--no-fix", "--no-fix-only", "--exit-zero", "--output-format=json", "--extend-fixable=I001"]
+        done = self._ruff(texts, "check", *options, f"{select}=I001")
+        if done.returncode and self.settings.keys() - {"line-length"}:
+            # Settings for another release of ruff, or faulty ones.
+            self.config, self.lints = ["--isolated"], False
+            self.settings = {"line-length": self.settings.get("line-length", _NARROWEST)}
+            return self._check(texts)
+        found = defaultdict(list)
+        for each in json.loads(done.stdout):
+            found[Path(each["filename"])].append(each)
+        return {path: found[self._copy_of(path)] for path in texts}
+
+    def _format(self, texts: Texts) -> Texts:
+        if texts:
+            self._ruff(texts, "format")
+        return {path: self._copy_of(path).read_bytes().decode() for path in texts}
+
+    def _merged(self, path: Path, text: str, formatted: str, formatted_before: Texts) -> str:
+        """`text` with those of the formatter's changes that the fix has caused."""
+        old = self.old.get(path)
+        if old is None or formatted_before.get(path) == old:
+            return formatted
+        lines, width = text.split("\n"), self.settings.get("line-length", _NARROWEST)
+        had, wanted = set(old.split("\n")), set(formatted_before[path].split("\n"))
+        is_formatted = self.style.has_formatter and len(had - wanted) <= len(had) // 20  # as black and ruff differ
+        if not is_formatted and all(len(line) <= width or line in had for line in lines):
+            return text
+        for start, end, replacement in reversed([*_hunks(lines, formatted.split("\n"))]):
+            fresh = [line for line in lines[start:end] if line not in had]
+            is_spacing = not "".join([*lines[start:end], *replacement]).strip() and not had.issuperset(
+                lines[start - 1 : end + 1]
+            )
+            if any(len(line) > width for line in fresh) or (is_formatted and (fresh or is_spacing)):
+                lines[start:end] = replacement
+        return merged if _means_the_same(merged := "\n".join(lines), text) else text
+
+    def _excused(self, path: Path, text: str, left: list[Diagnostic], known: dict[Path, set[str]]) -> str:
+        """With `noqa` for the matters of taste that have no safe fix. An undefined name is not one of them."""
+        serious = "I001|RUF100" if path in self.generated else "I001|RUF100|F[5-9]"
+        left = [each for each in left if re.fullmatch(rf"(?!{serious})[A-Z]+\d+", each["code"] or "")]
+        lines = text.split("\n")
+        if path in self.generated:
+            is_wide = max(map(len, lines)) > self.settings.get("line-length", _WIDEST)
+            notes = [f"# ruff: noqa: {', '.join(sorted({each['code'] for each in left}))}\n"] * bool(left)
+            notes += ["# flake8: noqa: E501\n"] * ("flake8" in self.style.tools and is_wide)
+            notes += ["# isort: skip_file\n"] * (not self.style.sorts_like_ruff)
+            start = text.find('\n"""\n\n') + len('\n"""\n\n')
+            return text[:start] + "".join(each for each in notes if each not in text) + text[start:]
+        for row, code in sorted({(each["noqa_row"] - 1, each["code"]) for each in left if known[path] <= {"I001"}}):
+            lines[row], count = re.subn(r"# noqa: ?", f"# noqa: {code}, ", lines[row], count=1)
+            lines[row] += "" if count else f"  # noqa: {code}"
+        return "\n".join(lines)
+
+
+def _habits(text: str) -> dict[str, Any]:
+    """Settings for a project that has no formatter."""
+    lengths = sorted(map(len, text.split("\n")))
+    width = next((each for each in (_NARROWEST, 100) if 0 < lengths[-1 - len(lengths) // 200] <= each), _WIDEST)
+    indent = first[1] if (first := re.search(r"(?m)^(?:def|async|class|if) .*:\n+(\t| {2,4})", text)) else "    "
+    return {"line-length": width} | (
+        {"format.indent-style": "tab"} if indent == "\t" else {"indent-width": len(indent)}
+    )
+
+
+def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
+    """An import that seems unused stays: the editor has dropped those that nothing else names."""
+    fixes = [each["fix"] for each in diagnostics if each["fix"] and each["code"] != "F401"]
+    starts, reached = [0, *accumulate(len(line) + 1 for line in text.split("\n"))], -1
+    edits: list[tuple[int, int, str]] = []
+
+    def offset(place: dict[str, int]) -> int:
+        return starts[place["row"] - 1] + place["column"] - 1
+
+    spans = [
+        sorted((offset(each["location"]), offset(each["end_location"]), each["content"]) for each in fix["edits"])
+        for fix in fixes
+        if fix["applicability"] == "safe"
+    ]
+    for fix in sorted(spans):
+        fix = [each for each in fix if each not in edits]  # Several may add the same import.
+        if fix and fix[0][0] > reached:
+            edits, reached = edits + fix, fix[-1][1]
+    for start, end, content in reversed(edits):
+        text = text[:start] + content + text[end:]
+    return text
+
+
+def _hunks(lines: list[str], formatted: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+    """Each can be applied alone: one that opens a bracket goes on to where that is closed."""
+
+    def depth(part: list[str]) -> int:
+        return sum(line.count("(") - line.count(")") for line in part)
+
+    opened = None
+    for kind, start, end, first, last in SequenceMatcher(None, lines, formatted).get_opcodes():
+        if kind != "equal":
+            opened = opened or (start, first)
+            if depth(lines[opened[0] : end]) == depth(formatted[opened[1] : last]):
+                yield opened[0], end, formatted[opened[1] : last]
+                opened = None
+
+
+def _means_the_same(first: str, second: str) -> bool:
+    """A formatter also trims docstrings, which clients see as descriptions."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return first == second or ast.dump(ast.parse(first)) == ast.dump(ast.parse(second))
+    except (SyntaxError, RecursionError):
+        return False
