@@ -10,11 +10,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from codemods.languages import is_other_language
 from codemods.manifests.formats import included_by, is_manifest
 from codemods.manifests.variables import is_dotenv, may_set_variables
 from codemods.outcome import Problem
 from codemods.syntax.layout import DEFINES_PROJECT
-from codemods.syntax.validity import syntax_problem
 
 MAX_SOURCE_BYTES = 5 * 1024 * 1024
 MAX_MANIFEST_BYTES = 50 * 1024 * 1024
@@ -34,8 +34,17 @@ class Found:
     files: dict[Path, bytes] = field(default_factory=dict)
     context: set[Path] = field(default_factory=set)
     """The rest of a project of which only a part was named. It is read to resolve names, and never reported on."""
+    others: list[Path] = field(default_factory=list)
+    """Files in other languages, which are not read here."""
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Problem] = field(default_factory=list)
+
+    def set_aside(self, invalid: list[Problem]) -> None:
+        for problem in invalid:
+            del self.files[problem.path]
+            is_data = not _TEST_DATA.isdisjoint(problem.path.parts[-5:]) or "{{" in str(problem.path)
+            (self.skipped if is_data else self.problems).extend([] if problem.path in self.context else [problem])
+        self.context &= self.files.keys()
 
 
 def discover(targets: Sequence[Path], root: Path, exclude: Sequence[str], *, whole: bool = False) -> Found:
@@ -50,15 +59,16 @@ def discover(targets: Sequence[Path], root: Path, exclude: Sequence[str], *, who
         if target.is_dir():
             named |= dict.fromkeys(_files_in(target, excluded, found))
         elif not _is_wanted(target):
-            found.problems.append(Problem(target, "neither Python source nor a manifest"))
+            found.problems.append(Problem(target, "neither source code nor a manifest"))
         elif not _is_ignored(target, excluded):
             named[target] = None
-        units |= dict.fromkeys(_units_around(target))
+        units |= dict.fromkeys(() if is_other_language(target) and target.is_file() else _units_around(target))
+    found.others = _distinct([path for path in named if is_other_language(path)])
     rest = [
         path for unit in units if unit not in targets for path in _files_in(unit, excluded, found if whole else Found())
     ]
     named |= dict.fromkeys(path for path in rest if whole or (path.parent in units and is_manifest(path)))
-    pending = _distinct([*named, *rest])
+    pending = _distinct([path for path in (*named, *rest) if not is_other_language(path)])
     for path in pending:
         _read(path, found if path in named else Found(found.files))
         for other in included_by(path, found.files.get(path, b"")):
@@ -71,7 +81,7 @@ def discover(targets: Sequence[Path], root: Path, exclude: Sequence[str], *, who
 
 
 def _is_wanted(path: Path) -> bool:
-    return path.suffix == ".py" or is_manifest(path) or may_set_variables(path)
+    return path.suffix == ".py" or is_manifest(path) or may_set_variables(path) or is_other_language(path)
 
 
 def _distinct(paths: list[Path]) -> list[Path]:
@@ -182,12 +192,6 @@ def _read(path: Path, found: Found) -> None:
         if path.stat().st_size > limit:
             found.problems.append(Problem(path, f"larger than the limit of {limit >> 20} MiB; --exclude leaves it out"))
             return
-        data = path.read_bytes()
+        found.files[path] = path.read_bytes()
     except OSError as error:
         found.problems.append(Problem(path, f"cannot be read: {error.strerror}"))
-        return
-    if path.suffix == ".py" and (problem := syntax_problem(path, data)):
-        is_data = not _TEST_DATA.isdisjoint(path.parts[-5:]) or "{{" in str(path)
-        (found.skipped if is_data else found.problems).append(problem)
-    else:
-        found.files[path] = data

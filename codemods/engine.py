@@ -14,14 +14,15 @@ from pathlib import Path
 from codemods.discovery import discover
 from codemods.editing.editor import Editor
 from codemods.editing.formatting import tidied
+from codemods.languages import check_other_languages
 from codemods.lingering import Origin, from_comments, is_noted, origins_of, still_true
 from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
 from codemods.outcome import Change, Finding, Line, Outcome, Problem
 from codemods.rule import Hit, Rule, all_rules
 from codemods.syntax.module import Module
-from codemods.syntax.survey import MAX_NESTING
 from codemods.syntax.project import Project
-from codemods.syntax.validity import syntax_problem
+from codemods.syntax.survey import MAX_NESTING
+from codemods.syntax.validity import SyntaxCheck, syntax_problem
 
 MAX_PASSES = 8
 _STACK_BYTES = 512 * 1024 * 1024
@@ -51,7 +52,8 @@ def plan_fix(paths: Sequence[Path], options: Options | None = None) -> Outcome:
 
 def _run(work: Callable[["_Job"], Outcome], job: "_Job") -> Outcome:
     try:
-        return work(job)
+        outcome = work(job)
+        return replace(outcome, findings=sorted([*outcome.findings, *job.in_other_languages]))
     finally:
         for module in job.parsed.values():
             module.release()
@@ -62,19 +64,26 @@ class _Job:
         self.options = options
         targets = [Path(os.path.abspath(path)) for path in paths]
         self.found = discover(targets, options.root, options.exclude, whole=whole)
-        self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
-        self.outcome.files = len(self.found.files) - len(self.found.context)
         self.parsed: dict[Path, Module] = {}
         self.files = self.found.files
+        syntax = SyntaxCheck(self.files)
+        self.first = self._project()
+        if problems := syntax.problems():
+            self.found.set_aside(problems)
+            self.first = self._project()
+        self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
+        self.outcome.files = len(self.found.files) - len(self.found.context)
+        check_other_languages(self.found.others, targets, self.found.files, options.enabled, self.outcome)
+        self.in_other_languages = self.outcome.findings
         self.hits: dict[Rule, list[Hit]] = {}
         self.steps = 0
 
     def scan(self) -> Outcome:
-        self.outcome.findings = [each.finding for each in self._check(self._project())]
+        self.outcome.findings = [each.finding for each in self._check(self.first)]
         return self.outcome
 
     def fix(self) -> Outcome:
-        project = self._project()
+        project = self.first
         located, editor = self._check(project), Editor(project)
         first = [each.finding for each in located]
         left = (each.finding for each in located if not self._is_fixable(each) and not isinstance(each.hit.where, Line))

@@ -78,8 +78,9 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
 
 def _is_named_elsewhere(project: Project, module: Module, name: str) -> bool:
     """In `__all__`, in a quoted annotation, or through this module by a test."""
-    quoted = (each for each in module.nodes(cst.SimpleString) if name in each.value)
-    quoted = (each for each in quoted if not re.search(r"\w \w", each.value))  # not prose
+    quoted = (
+        each for each in module.holding(cst.SimpleString, name) if not re.search(r"\w \w", each.value)
+    )  # not prose
     if any(re.fullmatch(rf"[\w\[\]., |]*\b{name}\b[\w\[\]., |]*", string_value(each) or "") for each in quoted):
         return True
     return bool(project.paths_mentioning(f'.{module.path.stem}.{name}"', f".{module.path.stem}.{name}'"))

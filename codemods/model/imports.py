@@ -1,5 +1,6 @@
 """Each place where a module names something in an SDK by its path."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -67,8 +68,8 @@ def is_renamed(project: Project, alias: cst.ImportAlias, new: str) -> bool:
     if any(string_value(each) == old for each in module.nodes(cst.SimpleString) if _is_in_all(each, old)):
         return False
     stem = module.path.parent.name if module.path.stem == "__init__" else module.path.stem
-    taking = rf"{re.escape(stem)}(?:\.{old}\b(?![\"'.])|[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{old}\b)".encode()
-    others = [other for other in project.matching(taking) if other is not module]
+    taking = rf"{re.escape(stem)}(?:\.{old}\b(?![\"'.])|[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{old}\b)"
+    others = [other for other in project.matching(os.fsencode(taking)) if other is not module]
     return not any(_takes(project, name, binding) for other in others for name in other.names(old))
 
 

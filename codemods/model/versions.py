@@ -54,6 +54,12 @@ def is_held_before(project: Project, where: Where, distribution: str, release: s
     return not overlap(written_for(project, where, distribution), SpecifierSet(f">={release}"))
 
 
+def is_locked_before(project: Project, where: Where, distribution: str, release: str) -> bool:
+    """By the lock file alone, which a package's users do not follow."""
+    locks = _locked(project, _home(project, where), distribution)
+    return any(not overlap(each, SpecifierSet(f">={release}")) for each in locks)
+
+
 def ranges_for(project: Project, where: Where, distribution: str) -> list[SpecifierSet]:
     """What the manifests declare for any distribution, the project's own first."""
     return _ranges(project, _home(project, where), distribution)
@@ -80,7 +86,14 @@ def _written_for(project: Project, home: Path, distribution: str) -> SpecifierSe
     """The code outranks the pins, because people raise the pin first and port afterwards."""
     release, releases = SDKS[distribution], SpecifierSet()
     pins = _ranges(project, home, distribution)
-    for each in (*pins, *_locked(project, home, distribution)):
+    # Whoever installs a package never sees its lock file, and gets the newest release in its range.
+    is_package = (
+        b"[build-system]" in project.files.get(home / "pyproject.toml", b"") or home / "setup.py" in project.files
+    )
+    locks = [*_locked(project, home, distribution)]
+    if is_package and distribution == "mcp":
+        locks = [SpecifierSet(f"=={lowest(each).major}.*") for each in locks]
+    for each in (*pins, *locks):
         releases &= each if overlap(releases, each) else ""
     modules = [each for each in project.modules if home_of(project, each.path) == home]
     aliases = [alias for module in modules for alias in module.nodes(cst.ImportAlias)]

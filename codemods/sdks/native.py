@@ -4,14 +4,12 @@ import json
 import re
 
 import libcst as cst
-from packaging.specifiers import SpecifierSet
 
 from codemods.editing.editor import Editor
-from codemods.manifests.ranges import overlap
 from codemods.model.classes import LOW_LEVEL, is_test
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules
-from codemods.model.versions import home_of, is_held_before, ranges_in
+from codemods.model.versions import is_held_before
 from codemods.sdks.lowlevel import METHODS, is_inner, table_of
 from codemods.sdks.results import Returned, result_code, returned, returns
 from codemods.syntax import scopes, tree
@@ -221,10 +219,7 @@ def _checks(handler: Handler, ctx: str, params: str, editor: Editor) -> list[str
 
 
 def _validates(project: Project, handler: Handler) -> bool:
-    """Whether the old SDK did. Those who install a package never see its lock file, so there the range decides."""
-    home = home_of(project, handler.method)
-    if b"[build-system]" in project.files.get(home / "pyproject.toml", b""):
-        return all(overlap(pin, SpecifierSet(">=1.10")) for pin in ranges_in(project, home, "mcp"))
+    """Whether the old SDK did."""
     return not is_held_before(project, handler.method, "mcp", "1.10")
 
 
