@@ -18,9 +18,10 @@ SDKS = {
     "mcp1.20": ["mcp==1.20.0", "pydantic<2.13"],
     "mcp1": ["mcp==1.30.0"],
     "mcp2": ["mcp==2.4.1"],
+    "mcp2-settings": ["mcp==2.4.1", "pydantic-settings"],
     "fastmcp2": ["fastmcp>=2.14,<3"],
     "fastmcp3": ["fastmcp[tasks]==3.4.7"],
-    "fastmcp4": ["fastmcp==4.2.10"],
+    "fastmcp4": ["fastmcp==4.2.10", "httpx"],
     "fastmcp4-tasks": ["fastmcp[tasks]==4.2.8"],
 }
 

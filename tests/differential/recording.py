@@ -61,7 +61,7 @@ def record(subject, folder, sdk, *, modern):
         try:
             text = json.dumps(dict(_conversation(subject, connect)))
         except (OSError, queue.Empty) as error:
-            raise BrokenServerError(f"{error!r} on {sdk}: {log.read_text()[-1500:]}") from error
+            raise BrokenServerError(f"{error!r} on {sdk}: {log.read_text()[-700:]}") from error
     return json.loads(text.replace(f":{port}", ":PORT").replace(str(folder), "FOLDER"))
 
 

@@ -26,10 +26,12 @@ def judge(subject, folder):
     except BrokenServerError as error:
         return Result("NO BASELINE", [str(error)])
     errors = fix(project(folder / "after", subject.files, pin=None))
-    found, compared = {}, 0
+    found, compared, sdk = {}, 0, subject.flavour.new
+    if sdk == "mcp2" and "pydantic-settings" in (folder / "after/requirements.txt").read_text():
+        sdk = "mcp2-settings"
     for era in ("Legacy",) if subject.transport == "sse" else ("Legacy", "Modern"):
         try:
-            after = record(subject, folder / "after", subject.flavour.new, modern=era == "Modern")
+            after = record(subject, folder / "after", sdk, modern=era == "Modern")
         except BrokenServerError as error:
             found.setdefault(str(error), []).append(era)
             continue

@@ -37,6 +37,8 @@ def check(project: Project) -> Iterator[Hit]:
         for call in in_product(project, project.calls_to(*transports)):
             is_given = argument(call, keyword) or any(each.star for each in call.args)
             is_moot = keyword != "max_request_body_size" and _is_stateless(project, call)
+            if keyword == "max_request_body_size" and project.refers_to(call.func, _MANAGER):
+                is_moot = is_held_before(project, call, "mcp", "1.11")  # It had this limit then, too.
             if not is_given and not is_moot and is_held_before(project, call, "mcp", release):
                 yield Hit(call, f"`{keyword}` sets a limit by default now", partial(_lift, call, keyword))
     if product_modules(project, "max_request_body_size"):

@@ -10,7 +10,7 @@ Where a pin or a lock file holds the project to an early release, the fix also w
 | 1.9.1 | Listened on every interface | Listen on loopback only |
 | 1.12.3 | Read `FASTMCP_*` variables and `.env` | Ignore them |
 | 1.23 | Served any `Host` | Answer HTTP 421 behind a proxy, unless `host` is public |
-| 1.29 | Took a request of any size | Answer HTTP 413 above 4 MiB |
+| 1.29 | Took a request of any size (before 1.11, on SSE only) | Answer HTTP 413 above 4 MiB |
 | 1.30 | Kept any number of sessions, for ever | End one after 30 idle minutes |
 
 The new defaults are safer. Delete each of these options once you know that your clients do without it.
@@ -31,6 +31,7 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
+_EARLIEST = ("1.9.1", "1.11")
 _SERVES_HTTP = re.compile(rb"""(sse|streamable_http)_(app|async)\b|["'](sse|streamable-http)["']""")
 _LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
 
@@ -66,7 +67,9 @@ def _serves_http(project: Project) -> bool:
 
 def _predates(project: Project, call: cst.Call, release: str) -> bool:
     """No release from 1.12.3 on starts with a stray keyword."""
-    return is_held_before(project, call, "mcp", release) or (release != "1.9.1" and bool(stray_keywords(call, "mcp1")))
+    return is_held_before(project, call, "mcp", release) or (
+        release not in _EARLIEST and bool(stray_keywords(call, "mcp1"))
+    )
 
 
 def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: Editor) -> None:
@@ -77,7 +80,7 @@ def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: 
     if predates("1.23") and "transport_security" not in options:
         settings = editor.name("mcp.server.transport_security.TransportSecuritySettings", call)
         options["transport_security"] = f"{settings}(enable_dns_rebinding_protection=False)"
-    if predates("1.29"):
+    if predates("1.29") and (not predates("1.11") or editor.project.matching(rb"""sse_a|["']sse["']""")):
         options["max_request_body_size"] = f"{editor.name('sys', call)}.maxsize"
     if predates("1.30"):
         options |= {"session_idle_timeout": "None", "max_sessions": "None"}

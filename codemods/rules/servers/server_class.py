@@ -16,7 +16,8 @@ A plain rename is not enough:
 A class that is imported from whichever SDK is installed changes in the same ways once the pin moves.
 
 The fix writes `PortedServer`, a small subclass of `MCPServer`, into the project's `mcp_support.py`. Each of its
-bases keeps one old behaviour, is written only if the project depends on it, and can be deleted on its own.
+bases keeps one old behaviour, is written only if the project depends on it, and can be deleted on its own. Plain
+handlers become `async def` if nothing but the SDK calls any of them.
 """
 
 import re
@@ -28,7 +29,7 @@ import libcst as cst
 from packaging.specifiers import SpecifierSet
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import literal, remove
+from codemods.editing.rewrites import literal, make_async, remove
 from codemods.manifests.ranges import overlap
 from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, seems
 from codemods.model.handlers import given_name
@@ -39,11 +40,14 @@ from codemods.sdks import mcpserver
 from codemods.sdks.mcpserver import HTTP_OPTIONS, OLD_DICT, POSITIONAL, RESOURCES, spelled_out, stray_keywords
 from codemods.syntax import scopes, tree
 from codemods.syntax.inference import has_twin
+from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
 _MESSAGE = "`MCPServer` hides the text of a tool's exception, and runs plain `def` handlers on threads"
 _BLOCKS = ("TextContent", "ImageContent", "AudioContent", "ContentBlock", "EmbeddedResource", "ResourceLink")
+_ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
+"""The lint rules that would object to a blocking call in an `async def`."""
 _READING = ("read_resource", "get_prompt")
 _OPTIONAL_TEXT = re.compile(r"(?s)(?=.*\b(None|Optional)\b).*(?<!ist\[)(?<!ict\[)\bstr\b")
 
@@ -91,14 +95,10 @@ def _settle(name: cst.CSTNode, old: cst.ImportAlias, editor: Editor) -> None:
 
 def _mixins(project: Project) -> Iterator[str]:
     for handler in mcpserver.handlers(project):
-        is_plain = not (handler.function and handler.function.asynchronous)
         if handler.kind == "tool":
             yield from _for_tool(project, handler)
-            yield from ["RunsOnEventLoop"] * is_plain
-            continue
-        yield f"Explains{handler.kind.title()}Errors"
-        if last_name(handler.method) == handler.kind:
-            yield from ["ReadsOnEventLoop"] * is_plain
+        else:
+            yield f"Explains{handler.kind.title()}Errors"
         if last_name(handler.method) == "resource":
             yield from _for_uri(project, given_name(handler))
     for call in project.constructions(*RESOURCES):
@@ -110,6 +110,37 @@ def _mixins(project: Project) -> Iterator[str]:
         is_ours = seems(project, method.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT)
         if is_ours and not isinstance(tree.parent(tree.parent(method) or method), cst.Decorator):
             yield from ["RaisesValueErrors"] * bool(project.matching(rb"(?:except|raises)\b.*\bValueError"))
+
+
+@remembered
+def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]:
+    """For each base that keeps them on the event loop, the plain handlers if all can be `async def` instead."""
+    found: dict[str, list[Handler]] = {}
+    for handler in mcpserver.handlers(project):
+        is_object = last_name(handler.method) in ("add_resource", "add_prompt")
+        if not is_object and not (handler.function and handler.function.asynchronous):
+            found.setdefault("RunsOnEventLoop" if handler.kind == "tool" else "ReadsOnEventLoop", []).append(handler)
+    is_linted = any(_ASYNC_RULES.search(data) for path, data in project.files.items() if path.suffix == ".toml")
+    is_open = is_linted or project.paths_mentioning("_tool_manager", "_prompt_manager", "_resource_manager")
+    return {
+        mixin: [each.function for each in plain if each.function]
+        if not is_open and all(_only_the_sdk_calls(project, each) for each in plain)
+        else None
+        for mixin, plain in found.items()
+    }
+
+
+def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:
+    function = handler.as_written
+    if not function or len(function.decorators) > 1 or tree.inside(function, cst.Yield):
+        return False
+    returned = (each.value.func for each in tree.inside(function, cst.Return) if isinstance(each.value, cst.Call))
+    if any(getattr(each, "asynchronous", None) for callee in returned for each in project.definitions(callee)):
+        return False
+    name = re.escape(function.name.value)
+    is_named = project.matching(rf"""\.{name}["']|(?:__all__|getattr)[^)\]]*["']{name}["']""".encode())
+    is_at_top = isinstance(scopes.scope_of(function), cst.Module)
+    return is_at_top and not is_named and not project.mentions(function, anywhere=True)
 
 
 def _for_tool(project: Project, handler: Handler) -> Iterator[str]:
@@ -145,7 +176,13 @@ def _for_uri(project: Project, given: cst.Arg | None) -> Iterator[str]:
 
 
 def _port(reference: cst.CSTNode, editor: Editor) -> None:
-    editor.mix_in(*editor.project.once(_mixins, lambda: set(_mixins(editor.project))))
+    project = editor.project
+    editor.mix_in(*project.once(_mixins, lambda: set(_mixins(project))))
+    for mixin, plain in _plain_handlers(project).items():
+        if plain is None:
+            editor.mix_in(mixin)
+        for function in plain or ():
+            make_async(function, editor)
     editor.replace(reference, editor.name("mcp_support.PortedServer", reference), override=True)
 
 

@@ -42,7 +42,7 @@ class ExplainsPromptErrors(MCPServer[LifespanResultT]):
         try:
             return await super().get_prompt(name, arguments, context)
         except (ValueError, MCPError) as error:
-            if cause := error if isinstance(error, MCPError) else error.__cause__ and error.__cause__.__cause__:
+            if cause := error if isinstance(error, MCPError) else getattr(error.__cause__, "__cause__", None):
                 raise MCPError(0, f"Error rendering prompt {name}: {reason_for(cause)}") from cause
             raise
 

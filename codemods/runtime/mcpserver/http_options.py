@@ -7,7 +7,6 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import BaseModel
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from starlette.applications import Starlette
 
 
 class HttpOptions(BaseModel):
@@ -48,22 +47,22 @@ class ServesWithHttpOptions(MCPServer[LifespanResultT]):
             origins = [f"http://{host}" for host in hosts]
             self.http.transport_security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=origins)
 
-    def _http_options(self, method: Callable[..., Any]) -> dict[str, Any]:
+    def _with_http(self, method: Callable[..., Any], given: dict[str, Any]) -> Any:
         security = self.http.transport_security or TransportSecuritySettings(enable_dns_rebinding_protection=False)
         options = vars(self.http) | {"transport_security": security}
-        return {name: options[name] for name in options.keys() & inspect.signature(method).parameters}
+        return method(**{name: options[name] for name in options.keys() & inspect.signature(method).parameters} | given)
 
-    def sse_app(self, **options: Any) -> Starlette:
-        return super().sse_app(**self._http_options(MCPServer.sse_app) | options)
+    def sse_app(self, **options: Any) -> Any:
+        return self._with_http(super().sse_app, options)
 
-    def streamable_http_app(self, **options: Any) -> Starlette:
-        return super().streamable_http_app(**self._http_options(MCPServer.streamable_http_app) | options)
+    def streamable_http_app(self, **options: Any) -> Any:
+        return self._with_http(super().streamable_http_app, options)
 
     async def run_sse_async(self, **options: Any) -> None:
-        await super().run_sse_async(**self._http_options(MCPServer.run_sse_async) | options)
+        await self._with_http(super().run_sse_async, options)
 
     async def run_streamable_http_async(self, **options: Any) -> None:
-        await super().run_streamable_http_async(**self._http_options(MCPServer.run_streamable_http_async) | options)
+        await self._with_http(super().run_streamable_http_async, options)
 
 
 def gather_http_options(kind: type[HttpOptions], given: dict[str, Any], **http: Any) -> dict[str, Any]:
