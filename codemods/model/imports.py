@@ -65,7 +65,7 @@ def is_renamed(project: Project, alias: cst.ImportAlias, new: str) -> bool:
     taken = [each for each in module.names(spelling) if scopes.binder(each)]
     if taken or not all(isinstance(each, cst.ImportAlias) for each in same):
         return False
-    if any(string_value(each) == old for each in module.nodes(cst.SimpleString) if _is_in_all(each, old)):
+    if any(string_value(each) == old for each in module.holding(cst.SimpleString, old) if _is_in_all(each, old)):
         return False
     stem = module.path.parent.name if module.path.stem == "__init__" else module.path.stem
     taking = rf"{re.escape(stem)}(?:\.{old}\b(?![\"'.])|[ \t]+import[ \t]+(?:\([^)]*|[^\n]*)\b{old}\b)"

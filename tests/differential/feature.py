@@ -47,6 +47,8 @@ class Feature:
     """The old SDKs that have it. By default, all of the flavour's."""
     transports: tuple = ("stdio", "http")
     """Of `stdio`, `http` and `sse`."""
+    harmless: dict = field(default_factory=dict)
+    """The differences that are let through: the docs' words for each, and a pattern for the note of it."""
     alone: bool = False
     """Whether it needs a server to itself. Each field below implies that."""
     flagged: str = ""

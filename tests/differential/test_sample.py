@@ -7,8 +7,10 @@ import pytest
 
 from tests.differential.feature import Feature, call
 from tests.differential.features.mcpserver import FLAVOUR
+from tests.differential.harmless import KNOWN
 from tests.differential.matrix import Subject, subjects
 from tests.differential.trial import judge
+from tests.environments import ROOT
 
 SEED = int(os.environ.get("MCP_MODERNIZE_SEED", "0"))
 SERVERS = 8
@@ -39,3 +41,9 @@ def test_a_difference_is_noticed(tmp_path):
     result = judge(Subject(FLAVOUR, "mcp1", "stdio", (feature,)), tmp_path)
     assert result.verdict == "UNEXPLAINED"
     assert '"1.30.0" became "2.' in result.notes[0]
+
+
+def test_each_difference_that_is_let_through_is_documented():
+    manual = " ".join(((ROOT / "MIGRATION.md").read_text() + (ROOT / "docs/fastmcp.md").read_text()).split())
+    words = {*KNOWN, *(words for subject in subjects() for each in subject.features for words in each.harmless)}
+    assert [each for each in sorted(words) if each not in manual] == []

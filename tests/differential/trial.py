@@ -39,7 +39,7 @@ def judge(subject, folder):
             compared += 1
             for each in _differences(*comparable(label, before.get(label), after.get(label), modern=era == "Modern")):
                 found.setdefault(f"{label}{each}", []).append(era)
-    notes = [f"{text} ({', '.join(eras)})" for text, eras in found.items() if not is_known(text)]
+    notes = [f"{text} ({', '.join(eras)})" for text, eras in found.items() if not is_known(text, subject.features)]
     if notes:
         is_flagged = subject.first.flagged in [each.code for each in errors]
         verdict = "flagged" if is_flagged else "UNEXPLAINED"

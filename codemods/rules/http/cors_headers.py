@@ -24,7 +24,9 @@ _SERVES_HTTP = ("streamable_http", "StreamableHTTP", "http_app", "streamable-htt
 @rule("MCP451", "cors-headers", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for module in project.mentioning("allow_headers", "Allow-Headers") if project.modules else ():
-        for allowed in _allow_lists(project, module.names("allow_headers"), module.nodes(cst.SimpleString)):
+        for allowed in _allow_lists(
+            project, module.names("allow_headers"), module.holding(cst.SimpleString, "allow-headers")
+        ):
             listed = _listed(project, allowed)
             is_ours = any(each.startswith("mcp-") for each in listed) or any(
                 map(module.text.__contains__, _SERVES_HTTP)

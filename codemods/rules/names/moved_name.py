@@ -76,6 +76,6 @@ def _move_import(alias: cst.ImportAlias, new: str, editor: Editor) -> None:
     editor.move_import(alias, new, spelling)
     for use in scopes.uses(binding_of(alias)):
         editor.replace(use, spelling)
-    for text in tree.module_of(alias).nodes(cst.SimpleString):
+    for text in tree.module_of(alias).holding(cst.SimpleString, old):
         if old in text.value and tree.enclosing(text, cst.Annotation) and not tree.enclosing(text, cst.Call):
             editor.replace(text, re.sub(rf"\b{old}\b", spelling, text.value))

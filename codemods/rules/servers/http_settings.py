@@ -3,7 +3,7 @@
 The SDK takes `host`, `port` and the paths only where a server is run, and `mcp.settings.host = ...` raises. The fix
 keeps them in `mcp.http`, which `PortedServer` passes on to every way of serving over HTTP.
 
-Where a pin or a lock file holds the project to an early release, the fix also writes out what that release did:
+Where a pin or an application's lock file holds the project to an early release, the fix also keeps what that did:
 
 | Before `mcp` | The server | It would now |
 |---|---|---|
@@ -24,7 +24,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import FASTMCP, is_test, seems
-from codemods.model.versions import is_held_before
+from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import HTTP_OPTIONS, keywords, old_constructions, stray_keywords
 from codemods.syntax import scopes, tree
@@ -47,6 +47,8 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(call, "The constructor no longer takes HTTP settings", partial(_gather, call, given, is_served))
         elif is_served and _predates(project, call, "1.30"):
             yield Hit(call, "The defaults for HTTP are stricter now", partial(_gather, call, given, is_served))
+        if is_served and is_locked_before(project, call, "mcp", "1.29") and not _predates(project, call, "1.29"):
+            yield Hit(call, "The defaults for HTTP are stricter than in the locked release", _note_the_lock)
     for module in project.matching(rf"\.settings(?:\.(?:{'|'.join(HTTP_OPTIONS)})\b|,|\r?\n)".encode()):
         for settings in map(tree.parent, module.names("settings")):
             if not isinstance(settings, cst.Attribute) or settings.attr.value != "settings":
@@ -54,6 +56,13 @@ def check(project: Project) -> Iterator[Hit]:
             if seems(project, settings.value, "mcp|server$", FASTMCP):
                 uses = _uses(settings)
                 yield from (_hit(settings, each) for each in uses if each.attr.value in HTTP_OPTIONS)
+
+
+def _note_the_lock(editor: Editor) -> None:
+    editor.on_deploy(
+        "The lock file held an earlier `mcp` than the package's users install. Where the server ran from it over HTTP, "
+        "it now has the stricter defaults that `migrate explain MCP202` lists, such as the check of the Host header."
+    )
 
 
 def _serves_http(project: Project) -> bool:

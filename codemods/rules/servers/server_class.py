@@ -34,7 +34,7 @@ from codemods.manifests.ranges import overlap
 from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, seems
 from codemods.model.handlers import given_name
 from codemods.model.parts import Handler
-from codemods.model.versions import is_held_before, ranges_for
+from codemods.model.versions import is_held_before, is_locked_before, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks import mcpserver
 from codemods.sdks.mcpserver import HTTP_OPTIONS, OLD_DICT, POSITIONAL, RESOURCES, spelled_out, stray_keywords
@@ -187,9 +187,14 @@ def _port(reference: cst.CSTNode, editor: Editor) -> None:
 
 
 def _construct(call: cst.Call, editor: Editor) -> None:
-    callee = call.func.value if isinstance(call.func, cst.Subscript) else call.func
-    if editor.project.refers_to(callee, FASTMCP):
+    project, callee = editor.project, call.func.value if isinstance(call.func, cst.Subscript) else call.func
+    if project.refers_to(callee, FASTMCP):
         _port(callee, editor)
+    if is_locked_before(project, call, "mcp", "1.10") and not is_held_before(project, call, "mcp", "1.10"):
+        editor.on_deploy(
+            "The lock file held `mcp` before 1.10. Where the server ran from it, a tool's result is now also checked "
+            "against its return annotation, as it was for anyone who installed the package."
+        )
     keywords = mcpserver.keywords(call)
     for position, each in enumerate(call.args):
         if each.star == "*":

@@ -1,5 +1,7 @@
 """Tools of `mcp`'s `FastMCP`: what they return, what they take, how they fail and where they run."""
 
+from dataclasses import replace
+
 from tests.differential.feature import Feature, call
 from tests.differential.features.mcpserver import FLAVOUR, SINCE_1_9, SINCE_1_20
 
@@ -25,6 +27,21 @@ def raising(name, error, imports="", **more):
 
 
 TEXT = 'types.TextContent(type="text", text="a")'
+BLOCKS = {"as the new SDK defines them": r"tools/list gives_block\w* \.outputSchema\.(?!properties\.result:)"}
+HARMLESS = {
+    "returns-block": BLOCKS,
+    "returns-blocks": BLOCKS,
+    "returns-blocks_alias": BLOCKS,
+    "returns-typed_dict": {"`TypedDict`'s docstring": r"gives_typed_dict \.outputSchema\.description: nothing"},
+    "returns-partial": {"leaves out a key": r"returns-partial .*: null became nothing"},
+    "returns-lacking": {"leaves out a key": r"returns-lacking "},
+    "returns-undeclared_text": {"names the type": r"error for DictModel.* became .*error for dict\["},
+    "returns-jpg": {"`image/jpg`": r'"image/jpg" became "image/jpeg"'},
+    "returns-object": {"has no JSON form": r"returns-object "},
+    "returns-early_result": {"`CallToolResult`": r"returns-early_result "},
+    "takes-optional_text": {"JSON text for a string parameter": r"takes-optional_text [23]:"},
+    "annotations-snake-case": {"snake_case keyword": r"peek \.annotations\."},
+}
 RETURNS = [
     returning("text", "str", '"é ☃"'),
     returning("number", "float", "1"),
@@ -78,6 +95,7 @@ RETURNS = [
         f'types.CallToolResult(content=[{TEXT}], structuredContent={{"a": 1}}, isError=True, _meta={{"b": 2}})',
         lines=SINCE_1_20,
     ),
+    returning("early_result", "", f"types.CallToolResult(content=[{TEXT}], isError=True)", lines=("mcp1.9",)),
     returning(
         "embedded",
         "",
@@ -287,4 +305,6 @@ CONTEXT = [
     ),
 ]
 
-FEATURES = [*RETURNS, *PARAMETERS, *ERRORS, *THREADS, *CONTEXT]
+FEATURES = [
+    replace(each, harmless=HARMLESS.get(each.name, {})) for each in (*RETURNS, *PARAMETERS, *ERRORS, *THREADS, *CONTEXT)
+]
