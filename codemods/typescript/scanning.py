@@ -11,7 +11,6 @@ from codemods.typescript.flow import Flow
 from codemods.typescript.model import Hit, Model
 from codemods.typescript.packages import FRAMEWORKS, Package
 from codemods.typescript.remedies import REMEDIES
-from codemods.typescript.scopes import declared
 from codemods.typescript.syntax import Source, statement
 from codemods.typescript.values import Values
 from codemods.typescript.ways_out import ways_out
@@ -50,7 +49,6 @@ def scan(
         if any(each.severity == "error" for each in own):
             commands.append((model, {each.code for each in own}))
     outcome.ways_out += ways_out(commands)
-    declared.cache_clear()
     for source in sources:
         _note_syntax(source, outcome)
     outcome.findings += sorted(findings)

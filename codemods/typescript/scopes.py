@@ -1,7 +1,6 @@
 """Which declaration a name means, within one file."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 
 from codemods.typescript.syntax import FUNCTIONS, Node, parameters
 
@@ -33,15 +32,22 @@ def uses(declaration: Node) -> list[Node]:
     return [each for each in found if each.kind in _VARIABLES and each != declaration and binding(each) == declaration]
 
 
-@lru_cache(maxsize=4096)
 def declared(scope: Node) -> dict[str, Node]:
-    if scope.kind in FUNCTIONS:
-        holders: list[Node | None] = [*parameters(scope)]
-    elif scope.kind in _BLOCKS:
-        holders = [*scope.children]
-    else:
-        holders = [scope["parameter"], scope["left"] if scope["kind"] else None]
-    return {name.text: name for holder in holders for name in _names(holder)}
+    known, key = scope.source.scopes, scope.raw.id
+    if key not in known:
+        known[key] = {name.text: name for holder in _holders(scope) for name in _names(holder)}
+    return known[key]
+
+
+def _holders(scope: Node) -> Sequence[Node | None]:
+    kind = scope.kind
+    if kind in FUNCTIONS:
+        return parameters(scope)
+    if kind in _BLOCKS:
+        return scope.children
+    if kind == "for_in_statement" and scope["kind"]:
+        return [scope["left"]]
+    return [scope["parameter"]] if kind == "catch_clause" else []
 
 
 def _names(node: Node | None) -> Iterator[Node]:

@@ -32,6 +32,8 @@ class Source:
         self.path = path
         self.data = text.encode()
         self.is_parsed = False
+        self.scopes: dict[int, dict[str, Node]] = {}
+        """The names that each scope declares, once asked for."""
 
     @cached_property
     def root(self) -> "Node":

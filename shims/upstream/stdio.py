@@ -166,10 +166,10 @@ class StdioTransport(asyncio.SubprocessProtocol):
     def _end(self, grace: float = GRACE_SECONDS) -> asyncio.Task[None]:
         asyncio.get_running_loop().call_later(grace, self._out_of_grace.set)
         if self._ending is None:
-            self._ending = asyncio.create_task(self._stop())
+            self._ending = asyncio.create_task(self._stop(grace))
         return self._ending
 
-    async def _stop(self) -> None:
+    async def _stop(self, grace: float) -> None:
         """The specification's order: close the input, then SIGTERM, then SIGKILL."""
         try:
             self._flush()
@@ -181,7 +181,8 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 self._report(f"{self._name} {_describe_exit(self._process.get_returncode() or 0)}")
             else:
                 self._report(f"{self._name} closed its input or output")
-                logger.warning("%s did not exit in time after its input closed, so it is killed", self._name)
+                if grace > GRACE_SECONDS:
+                    logger.warning("%s did not exit in time, so it is killed (--drain-timeout)", self._name)
             self._tree.terminate()
             await _within(GRACE_SECONDS, self._exited, self._output_ended)
             self._tree.kill()
