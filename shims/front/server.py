@@ -84,6 +84,7 @@ class Connection(asyncio.Protocol):
         self._known_heads: dict[bytes, tuple[Scope, int]] = {}
         self._head_bytes = 0
         self._idle_sweeps = 0
+        self._unsent = 0
         self._is_paused = False
         self._declined_upgrade = b""
 
@@ -184,10 +185,12 @@ class Connection(asyncio.Protocol):
         return self._arrival
 
     def sweep(self) -> None:
-        """A request that stops arriving half-way counts as idle."""
-        self._idle_sweeps = 0 if self._queue and self._queue[0].is_complete else self._idle_sweeps + 1
+        """A request that stops arriving half-way counts as idle, and so does a response that is not being read."""
+        before, self._unsent = self._unsent, self.transport.get_write_buffer_size()
+        is_at_work = before != self._unsent if self._unsent else self._queue and self._queue[0].is_complete
+        self._idle_sweeps = 0 if is_at_work else self._idle_sweeps + 1
         if self._idle_sweeps > _IDLE_SWEEPS:
-            self.transport.close()
+            self.transport.abort()
 
     def close_when_idle(self) -> None:
         if self._queue:

@@ -53,10 +53,9 @@ class OwnSessions:
             elif not session.users and not session.joining:
                 if not session.calls:
                     # Nothing is lost, and a handle stays valid.
-                    del self._sessions[tenant]
-                session.close("its caller's credential changed")
-                if not session.calls:
+                    self.close(tenant)
                     return self._settle(self._add(request, tenant), request, is_call)
+                session.close("its caller's credential changed")
                 continue
             elif session.opening:
                 await self._seats.change(give_up := time.monotonic() + self._settings.limits.queue_timeout)

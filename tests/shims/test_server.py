@@ -90,6 +90,23 @@ async def test_pipelined_requests_are_answered_in_order_however_they_are_cut(see
         await sending
 
 
+async def test_a_head_that_is_repeated_leads_each_time_to_its_own_body():
+    head = POST + b"x-user: ada\r\ncontent-length: 2\r\n\r\n"
+    async with connection() as (reader, writer):
+        client = h11.Connection(h11.CLIENT)
+        for pieces, bodies in [
+            ([head + b"aa"], [b"aa"]),
+            ([head + b"bb"], [b"bb"]),
+            ([head + b"c", b"c"], [b"cc"]),
+            ([head + b"dd" + head + b"ee"], [b"dd", b"ee"]),
+            ([POST + b"content-length: %d\r\n\r\n" % len(head + b"ff"), head + b"ff"], [head + b"ff"]),
+        ]:
+            for piece in pieces:
+                writer.write(piece)
+                await asyncio.sleep(0.01)
+            assert [(await answer(reader, client))[2] for _ in bodies] == bodies
+
+
 async def test_a_client_that_waits_to_send_its_body_is_told_to_or_is_let_go():
     waiting = b" HTTP/1.1\r\nexpect: 100-continue\r\ncontent-length: 2\r\n\r\n"
     async with connection() as (reader, writer):
