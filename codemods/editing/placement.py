@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import takewhile
@@ -90,7 +91,17 @@ def _can_import(project: Project, module: Module, home: Path) -> bool:
         return True
     is_installed = layout.import_root(file) != home
     is_sibling = layout.import_root(module.path) == layout.import_root(file) != module.path.parent
-    return is_installed and (is_sibling or layout.is_test(module.path))
+    if layout.is_test(module.path):
+        return is_installed or _is_on_path_in_tests(project, home)
+    return is_installed and is_sibling
+
+
+def _is_on_path_in_tests(project: Project, home: Path) -> bool:
+    """Whether some test imports a module from a folder, and none has to arrange that for itself."""
+    stems = "|".join(re.escape(each.stem) for each in project.files if each.parent == home and each.suffix == ".py")
+    tests = [data for path, data in project.files.items() if path.suffix == ".py" and project.layout.is_test(path)]
+    imports = re.compile(os.fsencode(rf"(?m)^(?:from|import) (?:[\w.]+, )*(?:{stems})\b"))
+    return any(map(imports.search, tests)) and not any(b"sys.path" in each for each in tests)
 
 
 def _spelling(project: Project, module: Module, file: Path) -> str:

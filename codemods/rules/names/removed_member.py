@@ -3,10 +3,11 @@
 Reading it raises `AttributeError`, and passing it raises `TypeError`. Overriding it is worse, because nothing fails:
 the new SDK never calls the method, so a tool allowlist or an authorisation check in it silently stops applying.
 
-The finding comes from comparing the classes of the old and the new SDK, private members included. Move the logic to a
-public hook. Middleware sees every request.
+The finding comes from comparing the classes of the old and the new SDK, private members included. The finding names the
+public member that has taken its place, where there is one. Middleware sees every request.
 """
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -21,7 +22,24 @@ from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 from codemods.syntax.values import External, Instance, Method, as_class
 
-_PUBLIC = "Use a public API of the new SDK."
+_SUCCESSORS = {
+    r"_(?:list_(\w+?)s_(?:mcp|middleware))": "Call `list_{}s()`.",
+    r"_(call_tool|read_resource)(?:_mcp|_middleware)?": "Call `{}()`.",
+    r"_get_prompt_(?:mcp|middleware)": "Call `render_prompt()`.",
+    r"_(tool|prompt|resource)_manager": "Use `list_{0}s()`, `get_{0}()` and `add_{0}()`, or `local_provider`.",
+    r"_?(?:get_cached_tool_definition|tool_cache)": "Look the tool up in your own `tools/list` handler.",
+    r"(request|notification)_handlers": "Call `get_{0}_handler(method)` or `add_{0}_handler()`.",
+    r"_handle_(?:message|request|notification)|_received_\w+|_handle_incoming|_apply_middleware": "Use middleware.",
+    r"_make_error_result": "Return `CallToolResult(content=..., is_error=True)`.",
+    r"_setup_handlers": "Override `list_tools()`, `call_tool()` and the like, or use middleware.",
+    r"_should_enable_component": "Call `enable()` or `disable()`, or add a transform.",
+    r"_mounted_servers": "Read `providers`.",
+    r"_(event_store|retry_interval)": "Pass `{}=` to `streamable_http_app()`.",
+    r"_?fastmcp": "Read `mcp_server`.",
+    r"_init_options": "Call `create_initialization_options()` on the server.",
+    r"_state": "Call `get_state()` and `set_state()`.",
+    r"_queue_(\w+)_list_changed": "Call `notify_{}s_changed()` on the server.",
+}
 
 
 @rule("MCP104", "removed-member", "error", "manual")
@@ -31,21 +49,29 @@ def check(project: Project) -> Iterator[Hit]:
     for attribute in project.attributes(*sorted(gone)):
         name = attribute.attr.value
         if (cls := _lost_by(project, attribute.value, name)) and not _is_guarded(project, attribute):
-            yield Hit(attribute, f"`{_short(cls)}.{name}` no longer exists", remedy=_PUBLIC, last_resort=True)
+            yield Hit(
+                attribute, f"`{_short(cls)}.{name}` no longer exists", remedy=_remedy(cls, name), last_resort=True
+            )
     for module in project.modules:
-        for call in filter(None, map(tree.call_of, module.names("getattr"))):
+        callees = [*module.names("getattr"), *project.attributes_in([module], "object", "setattr")]  # of `patch`
+        for call in filter(None, map(tree.call_of, callees)):
             name = (string_value(call.args[1].value) if len(call.args) > 1 else "") or ""
             if name in gone and (cls := _lost_by(project, call.args[0].value, name)):
                 severity = None if era(project, call, cls.partition(".")[0]) != "modern" else "warning"
                 message = f"`{_short(cls)}.{name}` no longer exists"
-                yield Hit(call, message, remedy=_PUBLIC, severity=severity, last_resort=True)  # type: ignore[arg-type]
+                yield Hit(call, message, remedy=_remedy(cls, name), severity=severity, last_resort=True)  # type: ignore[arg-type]
         for definition in module.nodes(cst.ClassDef):
             yield from _overrides(project, definition, gone)
     keywords = {name for package in packages for name in _ever_dropped(package)}
     for passed in (each for module in project.modules for each in module.nodes(cst.Arg) if each.keyword):
         name, caller = last_name(passed.keyword), tree.parent(passed)
         if name in keywords and isinstance(caller, cst.Call) and (callee := _refused_by(project, caller, name)):
-            yield Hit(passed, f"`{callee}` no longer takes `{name}`", remedy=_PUBLIC, last_resort=True)
+            yield Hit(
+                passed,
+                f"`{callee}` no longer takes `{name}`",
+                remedy="Leave it out, and keep its effect by other means.",
+                last_resort=True,
+            )
 
 
 def _overrides(project: Project, definition: cst.ClassDef, gone: set[str]) -> Iterator[Hit]:
@@ -54,7 +80,19 @@ def _overrides(project: Project, definition: cst.ClassDef, gone: set[str]) -> It
         name = method.name.value
         if cls := next((each for each in project.sdk_bases(definition) if _is_lost(each, name)), None):
             message = f"This overrides `{_short(cls)}.{name}`, which the new SDK does not have and never calls"
-            yield Hit(method, message, remedy="Move what it does into middleware, or into a public method.")
+            yield Hit(
+                method,
+                message,
+                remedy=_remedy(cls, name, "Move what it does into middleware, or into a public method."),
+            )
+
+
+def _remedy(cls: str, member: str, otherwise: str = "Use a public API of the new SDK.") -> str:
+    new, public = _old_and_new(cls)[1] or cls, member.lstrip("_")
+    if _releases(new)[1].has_member(new, public):
+        return f"Use `{public}`."
+    known = ((re.fullmatch(pattern, member), text) for pattern, text in _SUCCESSORS.items())
+    return next((text.format(*match.groups()) for match, text in known if match), otherwise)
 
 
 def _is_guarded(project: Project, attribute: cst.Attribute) -> bool:
