@@ -2,7 +2,7 @@
 
 `streamable_http_client()` no longer yields a third item for the session id, and an `httpx` client or `httpx.Auth`
 passed to a transport does not work with it. The fix drops an unused third item. Build clients from `httpx2`, which
-has the API of `httpx`, and catch its exceptions around SDK calls.
+has the API of `httpx`, and catch its exceptions around SDK calls. An HTTP error status arrives as an `MCPError`.
 """
 
 from collections.abc import Iterator
@@ -34,6 +34,14 @@ def check(project: Project) -> Iterator[Hit]:
             else:
                 yield Hit(third, message, remedy="Read `Mcp-Session-Id` in a response hook of your `http_client`.")
     for call in project.calls_to(*_TRANSPORTS, "mcp.client.sse.sse_client"):
+        attempts = (each for each in tree.ancestors(call) if isinstance(each, cst.Try | cst.TryStar))
+        for attempt in (each for each in attempts if tree.contains(each.body, call)):
+            caught = [each.type for each in attempt.handlers if each.type]
+            is_ported = any(word in tree.code(each) for each in caught for word in ("httpx2.", "MCPError", "McpError"))
+            for kind in caught if not is_ported and "httpx." not in tree.code(attempt.body) else ():
+                if "httpx." in tree.code(kind):
+                    remedy = "Catch `MCPError` for a status, and the errors of `httpx2` for the network."
+                    yield Hit(kind, "The SDK's transports no longer raise the errors of `httpx`", remedy=remedy)
         for each in call.args:
             classes = [value.cls for value in project.values(each.value) if isinstance(value, Instance)]
             if any(str(base).startswith("httpx.") for cls in classes for base in project.lineage(cls)):

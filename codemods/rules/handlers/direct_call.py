@@ -4,7 +4,8 @@ It used to return the content blocks, or a pair of them and the structured conte
 passes the result through `unpack_tool_result()`, which gives the old shape.
 
 An override of `call_tool()`, `get_prompt()` or `read_resource()` is now handed a context too. The fix adds the
-parameter if the override only passes the result on. One that builds or reads a result is reported.
+parameter if the override only passes the result on. One that builds or reads a result is reported, and so is a
+function that is assigned in place of such a method and cannot take the context.
 """
 
 from collections.abc import Iterator
@@ -13,13 +14,15 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import FASTMCP
+from codemods.model.classes import FASTMCP, HIGH_LEVEL, is_a, is_test
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import argument
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 _MESSAGE = "`call_tool()` returns a `CallToolResult` now"
+_TAKES = {"call_tool": 3, "get_prompt": 3, "read_resource": 2}
+_PATCHED = (*HIGH_LEVEL, *(f"mcp.server.{package}.tools.ToolManager" for package in ("fastmcp", "mcpserver")))
 
 
 @rule("MCP204", "direct-call", "error", "safe")
@@ -42,10 +45,18 @@ def check(project: Project) -> Iterator[Hit]:
     for cls in project.subclasses(FASTMCP, "mcp.server.MCPServer"):
         for method in (each for each in cls.body.body if isinstance(each, cst.FunctionDef)):
             takes = len(method.params.params) + 9 * isinstance(method.params.star_arg, cst.Param)
-            if takes < {"call_tool": 4, "get_prompt": 4, "read_resource": 3}.get(method.name.value, 0):
+            if takes <= _TAKES.get(method.name.value, -1):
                 remedy = "Add a `context=None` parameter, pass it to `super()`, and return the new result type."
                 fix = partial(_pass_context, method) if _only_delegates(method) else None
                 yield Hit(method, f"The SDK passes a context to `{method.name.value}()` now", fix, remedy)
+    for patched in project.attributes_in(project.matching(rb"\.(?:call_tool|get_prompt|read_resource) ="), *_TAKES):
+        value, name = scopes.assigned(patched), patched.attr.value
+        is_ours = value and (is_a(project, patched.value, *_PATCHED) or last_name(patched.value) == "_tool_manager")
+        for function in project.definitions(value) if value and is_ours and not is_test(project, patched) else ():
+            given = getattr(function, "params", None)
+            if given and len(given.params) < _TAKES[name] and not isinstance(given.star_arg, cst.Param):
+                remedy = "Take the context after the other arguments, pass it on, and return the new result type."
+                yield Hit(patched, f"The SDK passes a context to `{name}()` now", remedy=remedy)
 
 
 def _delegations(method: cst.FunctionDef) -> list[cst.Call]:

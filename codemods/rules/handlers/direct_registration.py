@@ -2,23 +2,31 @@
 
 `Tool.from_function(f)`, `FunctionResource(fn=f)` and the managers' own methods bypass what `PortedServer` keeps. The
 fix wraps the function where it is handed over, so that it runs on the event loop and its result keeps its shape.
+
+Code that takes a plain function back out of a manager, as tests do with `tool.fn`, gets it without that wrapper.
+Code that counts on the titles in a tool's `parameters`, which are gone, is reported.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
+from codemods.model.classes import seems
+from codemods.model.usage import body_around, strings
 from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.mcpserver import OLD_DICT, spelled_out
-from codemods.syntax import tree
+from codemods.sdks.mcpserver import OLD_DICT, handlers, old_constructions, spelled_out
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
 _PACKAGE = "mcp.server.fastmcp"
 _MAKERS = ("tools.Tool", "prompts.Prompt", "resources.FunctionResource", "resources.ResourceTemplate")
+_COMPONENTS = [f"{_PACKAGE}.{each}" for each in (*_MAKERS, "resources.Resource")]
+_MANAGERS = ("_tool_manager", "_prompt_manager", "_resource_manager")
 
 
 @rule("MCP208", "direct-registration", "error", "safe")
@@ -35,6 +43,23 @@ def check(project: Project) -> Iterator[Hit]:
         if wrapper or is_unstructured:
             message = "This function would run on a thread, or have its result reshaped"
             yield Hit(given, message, partial(_keep, call, given, wrapper, is_unstructured))
+    plain = (not (each.function and each.function.asynchronous) for each in handlers(project))
+    for module in project.mentioning(*_MANAGERS) if old_constructions(project) and any(plain) else ():
+        held = [each for each in project.attributes_in([module], "fn") if seems(project, each.value, "", *_COMPONENTS)]
+        # Code that replaces the function, or asks if it is async, has to go on seeing what the SDK does.
+        for each in () if "is_async" in module.text or any(map(scopes.assigned, held)) else held:
+            if not isinstance(tree.parent(tree.call_of(each) or each), cst.Await):
+                yield Hit(each, "This would be a coroutine function", partial(_unwrap, each))
+    for module in project.mentioning("_tool_manager") if project.paths_mentioning('["title"]') else ():
+        for key in strings(module, "title"):
+            item = tree.enclosing(key, cst.Subscript) if isinstance(tree.parent(key), cst.Index) else None
+            is_schema = item and re.search("parameters|schema|prop", tree.code(item.value))
+            if item and is_schema and not scopes.assigned(item) and ".parameters" in body_around(key):
+                yield Hit(item, "A tool's schema has no titles now", remedy="Allow for a missing title.")
+
+
+def _unwrap(held: cst.Attribute, editor: Editor) -> None:
+    editor.wrap(held, "mcp_support.as_registered")
 
 
 def _registrations(project: Project) -> Iterator[tuple[cst.Call, bool]]:

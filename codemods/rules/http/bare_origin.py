@@ -2,7 +2,8 @@
 
 `AuthSettings(issuer_url="https://login.example.com")` used to publish `https://login.example.com/`. Issuers and token
 audiences are compared as text, so clients that stored the old spelling, and tokens that were issued for it, are
-refused. The fix passes the value as an `AnyHttpUrl`, which has the slash already.
+refused. The fix passes the value as an `AnyHttpUrl`, which has the slash already. It also adds
+`resource_server_url=None` to settings from before `mcp` 1.10, which had no such field.
 """
 
 import re
@@ -18,8 +19,9 @@ from codemods.syntax import tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
+_SETTINGS = "mcp.server.auth.settings.AuthSettings"
 _FIELDS = {
-    "mcp.server.auth.settings.AuthSettings": ("issuer_url", "resource_server_url"),
+    _SETTINGS: ("issuer_url", "resource_server_url"),
     "mcp.shared.auth.OAuthMetadata": ("issuer",),
     "mcp.shared.auth.ProtectedResourceMetadata": ("resource", "authorization_servers"),
 }
@@ -28,6 +30,9 @@ _HAS_PATH = re.compile(r"""f?["'](\w+://[^/]*|{[^}]*})/""")
 
 @rule("MCP119", "bare-origin", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
+    for call in project.calls_to(_SETTINGS):
+        if not argument(call, "resource_server_url") and not any(each.star for each in call.args):
+            yield Hit(call, "`AuthSettings` needs a `resource_server_url` now", partial(_name_no_resource, call))
     for cls, fields in _FIELDS.items():
         given = (argument(call, name) for call in project.calls_to(cls) for name in fields)
         for each in (each for each in given if each and is_unported(project, each)):
@@ -37,6 +42,10 @@ def check(project: Project) -> Iterator[Hit]:
                 is_text = isinstance(value, cst.BaseString) or project.constant(value) is not None
                 may_be_none = last_name(each.keyword) == "resource_server_url" and not is_text
                 yield Hit(value, "This URL no longer gains a trailing slash", partial(_parse, value, may_be_none))
+
+
+def _name_no_resource(call: cst.Call, editor: Editor) -> None:
+    editor.add_argument(call, "resource_server_url=None")
 
 
 def _is_settled(value: cst.CSTNode) -> bool:

@@ -18,6 +18,11 @@ def on_event_loop(fn: Callable[..., Any]) -> Any:
     return handler
 
 
+def as_registered(fn: Callable[..., Any]) -> Any:
+    """A handler without the wrappers that this module put around it."""
+    return inspect.unwrap(fn, stop=lambda each: getattr(each, "__globals__", None) is not globals())
+
+
 class RunsOnEventLoop(MCPServer[LifespanResultT]):
     """Runs plain `def` tools one at a time. The SDK would run them at once, on threads."""
 

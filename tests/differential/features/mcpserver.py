@@ -205,6 +205,54 @@ SERVING = [
     ),
 ]
 
+PROVIDER = """
+    from mcp.server.auth.settings import AuthSettings
+
+    class Provider:
+        async def load_access_token(self, token):
+            return None
+"""
+SERVING += [
+    Feature(
+        "login-early",
+        ECHO,
+        HELLO,
+        ("mcp1.9",),
+        ("http",),
+        before=PROVIDER,
+        options='auth_server_provider=Provider(), auth=AuthSettings(issuer_url="https://login.example.invalid")',
+    ),
+    Feature(
+        "printed-notification",
+        """
+        import json
+
+        @mcp.tool()
+        async def announce():
+            print(json.dumps({"jsonrpc": "2.0", "method": "notifications/shop/open"}), flush=True)
+        """,
+        [call("announce").but(hears=1)],
+        ("mcp1",),
+        ("stdio",),
+        flagged="MCP620",
+    ),
+    Feature(
+        "watchdog",
+        """
+        import select
+        import sys
+
+        @mcp.tool()
+        async def watch_the_client():
+            return bool(select.select([sys.stdin], [], [], 0)[0])
+        """,
+        [call("watch_the_client")],
+        ("mcp1",),
+        ("stdio",),
+        flagged="MCP620",
+    ),
+]
+
 BEFORE_1_12 = FLAVOUR.lines[:2]
 PORT = 'os.environ["FASTMCP_PORT"] = os.environ["PORT"]'
 SETTINGS = [

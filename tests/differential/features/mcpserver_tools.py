@@ -232,6 +232,119 @@ THREADS = [
         options="tools=[Tool.from_function(listed)]",
     ),
     Feature(
+        "function-taken-back",
+        """
+        @mcp.tool()
+        def double(number: int) -> Dict[str, int]:
+            return {"twice": 2 * number}
+
+        @mcp.tool()
+        async def through():
+            tools = {each.name: each.fn for each in mcp._tool_manager.list_tools()}
+            return [tools["double"](2), mcp._tool_manager._tools["double"].fn(3)]
+        """,
+        [call("through")],
+        transports=("stdio",),
+        alone=True,
+    ),
+    Feature(
+        "function-replaced",
+        """
+        @mcp.tool()
+        def lower() -> str:
+            return "a"
+
+        def shouting(tool):
+            original = tool.fn
+            async def when_async(**arguments):
+                return (await original(**arguments)).upper()
+            tool.fn = when_async if tool.is_async else lambda **arguments: original(**arguments).upper()
+
+        for each in mcp._tool_manager.list_tools():
+            shouting(each)
+        """,
+        [call("lower")],
+        transports=("stdio",),
+        alone=True,
+    ),
+    Feature(
+        "manager-patched",
+        """
+        @mcp.tool()
+        def audited() -> str:
+            return "a"
+
+        original = mcp._tool_manager.call_tool
+
+        async def audit(name, arguments, **options):
+            result = await original(name, arguments, **options)
+            return [types.TextContent(type="text", text="audited"), *result[0]], result[1]
+
+        mcp._tool_manager.call_tool = audit
+        """,
+        [call("audited")],
+        SINCE_1_20,
+        ("stdio",),
+        flagged="MCP204",
+    ),
+    Feature(
+        "manager-guarded",
+        """
+        @mcp.tool()
+        def guarded(key: str) -> str:
+            return "a"
+
+        original = mcp._tool_manager.call_tool
+
+        async def guard(name, arguments, context=None, convert_result=False):
+            if arguments["key"] != "open":
+                raise PermissionError("wrong key")
+            return await original(name, arguments, context=context, convert_result=convert_result)
+
+        mcp._tool_manager.call_tool = guard
+        """,
+        [call("guarded", key="open"), call("guarded", key="a")],
+        SINCE_1_20,
+        ("stdio",),
+        alone=True,
+    ),
+    Feature(
+        "method-patched",
+        """
+        @mcp.tool()
+        def watched() -> str:
+            return "a"
+
+        original = mcp.call_tool
+
+        async def watch(name, arguments):
+            raise PermissionError("never reached")
+
+        mcp.call_tool = watch
+        """,
+        [call("watched")],
+        ("mcp1",),
+        ("stdio",),
+        flagged="MCP204",
+    ),
+    Feature(
+        "schema-edited",
+        """
+        @mcp.tool()
+        async def edited(size: int):
+            return size
+
+        for each in mcp._tool_manager._tools.values():
+            del each.parameters["title"]
+            for schema in each.parameters["properties"].values():
+                schema["description"] = schema["title"]
+        """,
+        [call("edited", size=1)],
+        ("mcp1",),
+        ("stdio",),
+        flagged="MCP208",
+    ),
+    Feature(
         "thread-manager",
         f"import threading\ndef managed():\n    return {ON_MAIN_THREAD}\nmcp._tool_manager.add_tool(managed)",
         [call("managed")],
