@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Protocol
 
 import click
 
@@ -58,3 +59,31 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
 
     with ExitStack() as stack:
         yield advance
+
+
+class Progress(Protocol):
+    def __call__(self, text: str, minor: bool = False) -> None:
+        """Says what is being done now. A minor step is shown only on a terminal, until the next one."""
+
+
+def silent(text: str, minor: bool = False) -> None:
+    pass
+
+
+@contextmanager
+def steps() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda text, minor=False: None if minor else show(printable(text), err=True)
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(stderr=True, highlight=False)
+
+    def step(text: str, minor: bool = False) -> None:
+        status.update(Text(printable(text) if minor else "", "dim"))
+        if not minor:
+            console.print(Text(printable(text)))
+
+    with console.status("") as status:
+        yield step

@@ -110,7 +110,7 @@ class Client(ABC):
             if params.get("cursor") == "" and found == entries[: len(found)]:
                 return entries
             entries += found
-            if page.get("nextCursor") is None:
+            if page.get("nextCursor") in (None, params.get("cursor")):
                 return entries
             params = {"cursor": page["nextCursor"]}
         raise NoReply(f"{listing.method} has more than {MAX_PAGES:,} pages")

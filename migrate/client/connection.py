@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from migrate.client.json_values import MAX_DEPTH, Json, too_deep
 from shims.upstream import Endpoint, Message, Refused, RequestId, Transport, TransportError
+from shims.upstream.messages import expanded
 
 
 class NoReply(Exception):
@@ -17,11 +18,20 @@ class Unavailable(Exception):
     """The server could not be started or reached, or did not let us in, so nothing is known about it."""
 
 
+class Denied(Unavailable):
+    """The server wants credentials."""
+
+
 class Connection:
     transport: Transport
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, first_reply: float = 0) -> None:
         self.timeout = timeout
+        self.address = ""
+        """Where the server listens, if we started it and it speaks HTTP."""
+        self.ending = ""
+        """Why the server has gone, once it has."""
+        self._first_reply = first_reply
         self.on_request: Callable[[Message], None] = lambda message: None
         self.notifications: list[Message] = []
         self._arrival = asyncio.Event()
@@ -32,11 +42,12 @@ class Connection:
 
     async def request(self, method: str, params: Json, headers: Mapping[str, str] | None = None) -> Message:
         """The reply, with either a result or an error."""
+        patience = self.timeout if self._heard else max(self.timeout, self._first_reply)
         try:
-            async with asyncio.timeout(self.timeout):
+            async with asyncio.timeout(patience):
                 return await self._exchange(method, params, headers)
         except TimeoutError:
-            raise NoReply(f"no reply to {method} within {self.timeout:g} s") from None
+            raise NoReply(f"no reply to {method} within {patience:g} s") from None
 
     def open_stream(self, method: str, params: Json, headers: Mapping[str, str]) -> asyncio.Task[None]:
         """A request that stays open until the connection closes. The task ends early if the server ends it."""
@@ -84,7 +95,7 @@ class Connection:
                     await self._arrival.wait()
 
     def received(self, message: Message, origin: RequestId | None) -> None:
-        self._heard = True
+        self._heard, message = True, expanded(message)
         if too_deep(message):
             self._fail_all(NoReply(f"a message is nested more than {MAX_DEPTH} levels deep"))
         elif "method" not in message:
@@ -100,14 +111,13 @@ class Connection:
         if not isinstance(error, Refused):
             self._settle(request_id, NoReply(str(error)) if self._heard else Unavailable(str(error)))
         elif error.status in (401, 403):
-            self._settle(request_id, Unavailable(f"{error}. Pass its credentials with --header."))
-        elif error.body and "error" in error.body:
-            self.received(error.body | {"id": request_id}, request_id)
+            self._settle(request_id, Denied(f"{error}. Pass its credentials with --header."))
         else:
             self._settle(request_id, NoReply(str(error)))
 
     def closed(self, error: TransportError) -> None:
-        self._fail_all(NoReply(str(error)))
+        self.ending = str(error)
+        self._fail_all(NoReply(self.ending))
 
     def _fail_all(self, error: NoReply) -> None:
         for request_id in self._pending:
@@ -120,9 +130,9 @@ class Connection:
 
 
 @asynccontextmanager
-async def connected(endpoint: Endpoint, timeout: float) -> AsyncIterator[Connection]:
+async def connected(endpoint: Endpoint, timeout: float, *, first_reply: float = 0) -> AsyncIterator[Connection]:
     """A new process, or a new session."""
-    connection = Connection(timeout)
+    connection = Connection(timeout, first_reply)
     try:
         connection.transport = await endpoint.connect(connection)
     except TransportError as error:

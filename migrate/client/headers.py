@@ -8,13 +8,11 @@ from shims.protocol import names
 from shims.protocol.jsonrpc import member
 from shims.protocol.tools import Tool
 
-SUBJECTS = names.CALLS | dict.fromkeys(names.TASK_METHODS, "taskId")
-
 
 def mirrored(version: str, method: str, params: Json, tool: Tool | None) -> dict[str, str]:
     headers = {"MCP-Protocol-Version": version, "Mcp-Method": method}
-    if method in SUBJECTS:
-        headers["Mcp-Name"] = _encoded(params[SUBJECTS[method]])
+    if method in names.SUBJECTS:
+        headers["Mcp-Name"] = _encoded(params[names.SUBJECTS[method]])
     for suffix, path in tool.header_params.items() if tool else ():
         if (value := member(params, "arguments", *path[:-1]).get(path[-1])) is not None:
             headers[f"Mcp-Param-{suffix}"] = _encoded(value)

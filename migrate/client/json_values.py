@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from shims.protocol.jsonrpc import member
+from shims.protocol.jsonrpc import deeper_than, member
 
 Json = dict[str, Any]
 
@@ -16,13 +16,7 @@ def objects_in(value: Any) -> list[Json]:
 
 def too_deep(value: Any) -> bool:
     """Whether walking the value by recursion could overflow the stack."""
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        containers = (item for item in level if isinstance(item, dict | list))
-        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
-        if not level:
-            return False
-    return True
+    return deeper_than(value, MAX_DEPTH)
 
 
 def subschemas(schema: Json) -> Iterator[Json]:

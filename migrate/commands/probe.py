@@ -21,6 +21,7 @@ from migrate.terminal import show
 )
 @click.argument("words", nargs=-1, metavar="(-- COMMAND... | --url URL)")
 @click.option("--url", metavar="URL", help="The MCP endpoint of a server that is already running.")
+@click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Send this to the URL.")
 @live_options
 def command(
     words: Sequence[str], url: str | None, headers: Sequence[str], timeout: float, output_format: str, verbose: bool
@@ -44,7 +45,6 @@ def command(
         except Unavailable as error:
             raise Failure(str(error)) from None
         except NoReply as error:
-            server.show_last_output()
-            raise Failure(f"the server speaks neither era: {error}") from None
+            raise Failure(f"the server speaks neither era: {error}", server.last_output()) from None
     show((as_json if output_format == "json" else as_text)(found, over_http=bool(url)))
     sys.exit(0 if found.ready else 1)

@@ -23,3 +23,4 @@ class Table(Stored):
     exclude: list[Pattern] = Field(default_factory=list)
     per_file_ignores: dict[Pattern, list[str]] = Field(default_factory=dict, alias="per-file-ignores")
     baseline: str | None = None
+    command: str | None = None

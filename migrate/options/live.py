@@ -1,7 +1,5 @@
 """What `probe` and `verify` share: their options, naming a server, and showing its output when it fails."""
 
-import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,20 +7,16 @@ from typing import TypeVar
 
 import click
 
+from migrate.client.output import last_lines, output_file
 from migrate.failure import Failure
 from migrate.options.parameters import parse_header
-from migrate.terminal import printable, show
 from shims.upstream import Command, Endpoint, TransportError, Url
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
-TAIL_LINES = 15
-TAIL_BYTES = 4096
-
 
 def live_options(function: Function) -> Function:
     options = [
-        click.option("--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Send this to a URL."),
         click.option(
             "--timeout",
             type=click.FloatRange(0, 86_400, min_open=True),
@@ -42,15 +36,8 @@ def live_options(function: Function) -> Function:
 class Server:
     endpoint: Endpoint
 
-    def show_last_output(self) -> None:
-        if not isinstance(self.endpoint, Command) or not self.endpoint.stderr:
-            return
-        with open(self.endpoint.stderr.fileno(), "rb", closefd=False) as output:
-            output.seek(max(output.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
-            lines = output.read().decode(errors="replace").strip().splitlines()[-TAIL_LINES:]
-        if lines:
-            show(printable(f"The last output of {self.endpoint}:"), err=True)
-            show("\n".join(f"  | {printable(line)}" for line in lines), err=True)
+    def last_output(self) -> list[str]:
+        return last_lines(self.endpoint.stderr) if isinstance(self.endpoint, Command) else []
 
 
 @contextmanager
@@ -65,5 +52,5 @@ def server_at(target: str | Sequence[str], headers: Sequence[str], *, verbose: b
                 raise Failure(str(error)) from None
             yield Server(url)
         else:
-            output = None if verbose else stack.enter_context(tempfile.TemporaryFile("a+", errors="backslashreplace"))
+            output = None if verbose else stack.enter_context(output_file())
             yield Server(Command(target, stderr=output))

@@ -1,7 +1,8 @@
 """The calls file: what `verify` may ask of a server, and how it answers the server's questions."""
 
+import json
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -9,7 +10,8 @@ from migrate.client.json_values import MAX_DEPTH, Json, too_deep
 from migrate.config.stored import Stored
 
 LogLevel = Literal["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"]
-LOG_LEVELS = get_args(LogLevel)
+INVALID = "Invalid on purpose."
+"""The note of a generated call whose arguments break the schema."""
 
 
 def _valid_pattern(pattern: str) -> str:
@@ -47,6 +49,9 @@ class Call(Masking):
     resource: str | None = None
     arguments: Values = Field(default_factory=dict)
     answers: list[Answer] = Field(default_factory=list)
+    otherwise: Literal["accept", "decline"] = "decline"
+    """For the elicitations that `answers` does not reach. An acceptance fills the form with generated values."""
+    can_be_asked: bool = True
     samples: list[str] = Field(default_factory=list)
     task: bool = False
     times: int = Field(default=1, ge=1, le=100)
@@ -70,6 +75,13 @@ class Call(Masking):
             return "prompts/get", {"name": self.prompt, "arguments": self.arguments}
         return "tools/call", {"name": self.tool, "arguments": self.arguments}
 
+    @property
+    def circumstances(self) -> str:
+        """What tells this call from others to the same tool."""
+        parts = [json.dumps(self.arguments, ensure_ascii=False)] * (self.resource is None)
+        parts += ["accepting"] * (self.otherwise == "accept") + ["as a task"] * self.task
+        return ", ".join(parts + ["as a client that cannot be asked"] * (not self.can_be_asked))
+
     def __str__(self) -> str:
         return next(
             f"{kind} {name}" for kind in ("tool", "prompt", "resource") if (name := getattr(self, kind)) is not None
@@ -85,4 +97,8 @@ class Calls(Masking):
     @property
     def enabled(self) -> dict[str, Call]:
         """By a label that counts the disabled calls too, so that it leads to the right entry."""
-        return {f"call {number}, {call}": call for number, call in enumerate(self.calls, 1) if call.enabled}
+        return {label(number, call): call for number, call in enumerate(self.calls, 1) if call.enabled}
+
+
+def label(number: int, call: Call) -> str:
+    return f"call {number}, {call}"

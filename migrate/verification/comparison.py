@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from migrate.client.base import NOUNS, TOOLS, Listing
-from migrate.client.json_values import Json, objects_in
+from migrate.client.base import LISTINGS, NOUNS, TOOLS
+from migrate.client.json_values import Json
 from migrate.verification import tolerance
 from migrate.verification.calls import Call, Calls
 from migrate.verification.recording import Observation, Recording
@@ -25,6 +25,11 @@ class Difference:
     subject: str
     before: Any
     after: Any
+    call: Call | None = None
+
+    @property
+    def is_real(self) -> bool:
+        return _lines(self.before) != _lines(self.after)
 
     def diff(self) -> list[str]:
         if ABSENT in (self.before, self.after):
@@ -41,38 +46,46 @@ def compare(before: Recording, after: Recording, calls: Calls, *, modern: bool) 
     # A server that never heeded the level is not held to it now.
     heeded_level = not any(observation.unwanted_logs for observation in before.calls.values())
     pairs = [(subject, masks.apply(old), masks.apply(new)) for subject, old, new in _surface(before, after, modern)]
+    found = [Difference(*pair) for pair in pairs]
     for label, call in calls.enabled.items():
         if label in after.calls:
             masks = Masks([*calls.masks, *call.masks], [*calls.mask_keys, *call.mask_keys])
             sides = before.calls[label], after.calls[label]
-            replies = tolerance.replies(sides[0].replies, sides[1].replies, call.request[0])
+            replies = tolerance.replies(sides[0].replies, sides[1].replies, call.request[0], call.resource)
+            if not call.can_be_asked and sides[0].failed and all(map(tolerance.names_a_capability, sides[1].replies)):
+                replies = [], []
             old, new = (
                 _masked({"result": results} | _alongside(side, calls, modern), call, masks)
                 for side, results in zip(sides, replies, strict=True)
             )
-            pairs += [(f"{label}: {kind}", old[kind], new[kind]) for kind in old if heeded_level or kind != UNWANTED]
+            kinds = [kind for kind in old if heeded_level or kind != UNWANTED]
+            found += [Difference(f"{label}: {kind}", old[kind], new[kind], call) for kind in kinds]
     if calls.enabled and not after.failure:
-        pairs.append(("asks for roots", before.asked_for_roots, after.asked_for_roots))
-    pairs += [("protocol", [], after.breaches), ("connection", "works", after.failure or "works")]
-    return [Difference(*pair) for pair in pairs if _lines(pair[1]) != _lines(pair[2])]
+        found.append(Difference("asks for roots", before.asked_for_roots, after.asked_for_roots))
+    found += [Difference("protocol", [], after.breaches), Difference("connection", "works", after.failure or "works")]
+    return [difference for difference in found if difference.is_real]
 
 
 def _surface(before: Recording, after: Recording, modern: bool) -> Iterator[Pair]:
     if before.introduction and after.introduction:
-        tools = objects_in(after.lists.get(TOOLS))
+        tools = after.entries(TOOLS)
+        unused = {each.capability for each in LISTINGS} - {each.capability for each in LISTINGS if before.entries(each)}
         yield "identity", *tolerance.identities(before.introduction, after.introduction, tools)
+        yield "capabilities", *tolerance.capabilities(before.introduction, after.introduction, unused)
+        yield "address", before.address, after.address
     for listing, new in after.lists.items():
         old = before.lists[listing]
         if isinstance(old, str) or isinstance(new, str):
             yield listing.method, plain(old), plain(new)
         else:
-            old_entries, new_entries = _by_name(old, listing, modern), _by_name(new, listing, modern)
-            for name in old_entries | new_entries:
-                yield f"{NOUNS[listing.field]} {name}", old_entries.get(name, ABSENT), new_entries.get(name, ABSENT)
-
-
-def _by_name(entries: list[Json], listing: Listing, modern: bool) -> Json:
-    return {str(entry.get(listing.key)): tolerance.entry(entry, modern=modern) for entry in entries}
+            was, now = ({str(entry.get(listing.key)): entry for entry in side} for side in (old, new))
+            for name in was | now:
+                sides = tolerance.entries(was.get(name, {}), now.get(name, {}), modern=modern)
+                yield (
+                    f"{NOUNS[listing.field]} {name}",
+                    sides[0] if name in was else ABSENT,
+                    sides[1] if name in now else ABSENT,
+                )
 
 
 def _alongside(observation: Observation, calls: Calls, modern: bool) -> Json:

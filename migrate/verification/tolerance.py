@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +10,14 @@ from typing import Any
 from migrate.client.base import Introduction
 from migrate.client.json_values import Json, objects_in, subschemas, too_deep
 from migrate.verification.schemas import inlined
+from shims.protocol import errors
 from shims.protocol.jsonrpc import member
 
 MASK = "<masked>"
 UNCODED = 0
 """What mcp 1.x sends for any exception that has no code of its own."""
-NOT_FOUND_CODES = (UNCODED, -32002, -32602)
-GENERAL_CODES = (-32602, -32603)
+NOT_FOUND_CODES = (UNCODED, errors.RESOURCE_NOT_FOUND, errors.INVALID_PARAMS)
+GENERAL_CODES = (errors.INVALID_PARAMS, errors.INTERNAL_ERROR)
 
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId")
 _SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
@@ -32,7 +33,20 @@ _DEFAULTS: Sequence[object] = (
 _NO_TASKS: Sequence[Json] = ({}, {"taskSupport": "forbidden"})
 _EARLIEST_MINOR = {"2025-03-26": 8, "2025-06-18": 10, "2025-11-25": 23}
 """No release of mcp 1.x before these speaks the revision."""
-_PYDANTIC_RELEASE = re.compile(r"(?<=errors\.pydantic\.dev/)[\d.]+")
+_CONTENT_TYPES = ("text", "image", "audio", "resource", "resource_link")
+_REWORDINGS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in {
+        r"(?<=errors\.pydantic\.dev/)[\d.]+": "2",
+        r"Provide a value matching the following JSON schema: (.*)\. Encode non-string values as JSON\.": (
+            r"Provide as a JSON string matching the following schema: \1"
+        ),
+        r"^(?:Resource not found: )?Unknown resource: ": "Resource not found: ",
+        r"^Unknown (tool|prompt): '(.*)'$": r"Unknown \1: \2",
+        r"^Error rendering prompt '[^']*': (?=Missing required arguments)": "",
+    }.items()
+]
+"""The SDKs' own sentences, in one of their spellings."""
 
 
 def plain(value: Any) -> Any:
@@ -68,9 +82,26 @@ def entry(listed: Json, *, modern: bool) -> Json:
     return kept
 
 
+def without_gains(before: Any, after: Any, *keys: str) -> Any:
+    """`after` without those of the members that an old SDK left out and a new one fills in."""
+    if not isinstance(before, dict) or not isinstance(after, dict):
+        return after
+    return {key: value for key, value in after.items() if key in before or key not in keys}
+
+
+def entries(before: Json, after: Json, *, modern: bool) -> tuple[Json, Json]:
+    old, new = entry(before, modern=modern), entry(after, modern=modern)
+    if "outputSchema" in new:
+        new["outputSchema"] = without_gains(old.get("outputSchema"), new["outputSchema"], "description")
+    if "uri" in old and old.get("name") == old["uri"]:
+        new["name"] = old["name"]
+    return old, without_gains(old, new, "mimeType") if "uriTemplate" in old else new
+
+
 def _without_fastmcp_habits(tool: Json) -> None:
     """Version 4 makes a title of the name, and says that it refuses other arguments, as it always did."""
-    if tool.get("title") == str(tool.get("name")).replace("_", " ").replace("-", " ").title():
+    # A proxied tool gets its title before its name gets a prefix.
+    if f" {re.sub('[_-]', ' ', str(tool.get('name'))).title()}".endswith(f" {tool.get('title')}"):
         del tool["title"]
     if member(tool, "inputSchema").get("additionalProperties") is False:
         del tool["inputSchema"]["additionalProperties"]
@@ -78,9 +109,19 @@ def _without_fastmcp_habits(tool: Json) -> None:
         tool["outputSchema"].pop("description", None)
 
 
-def replies(before: Sequence[Json], after: Sequence[Json], method: str) -> tuple[list[Json], list[Json]]:
+def replies(
+    before: Sequence[Json], after: Sequence[Json], method: str, uri: str | None = None
+) -> tuple[list[Json], list[Json]]:
+    """`uri` is the resource that was asked for."""
     was_uncoded = any(member(outcome, "error").get("code") == UNCODED for outcome in before)
     old, new = ([_reply(outcome, method, was_uncoded) for outcome in side] for side in (before, after))
+    for was, now in zip(old, new, strict=False):
+        if method == "prompts/get" and "result" in now:
+            now["result"] = without_gains(was.get("result"), now["result"], "description")
+        contents = (objects_in(member(side, "result").get("contents")) for side in (was, now))
+        for old_part, new_part in zip(*contents, strict=False):
+            if uri is not None and new_part.get("uri") == uri and str(old_part.get("uri")) == f"{uri}/":
+                old_part["uri"] = uri
     return old, new
 
 
@@ -89,6 +130,8 @@ def _reply(outcome: Json, method: str, was_uncoded: bool) -> Json:
     error = member(kept, "error")
     if was_uncoded and error.get("code") in GENERAL_CODES:
         error["code"] = UNCODED
+    if error.get("code") == errors.METHOD_NOT_FOUND:
+        error.pop("data", None)
     if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
         data = error.pop("data", None)
         error["code"] = "not found, or invalid"
@@ -104,7 +147,32 @@ def identities(before: Introduction, after: Introduction, tools: Sequence[Json])
     was_mcp_version = release and int(release[1]) >= _EARLIEST_MINOR.get(before.versions[0], 0) and not new
     on_fastmcp = any("fastmcp" in member(tool, "_meta") for tool in tools)
     was_fastmcp_version = on_fastmcp and re.match(r"[123]\.\d+\.\d+", old) and new.startswith("4.")
-    return _identity(before), _identity(after) | ({"version": old} if was_mcp_version or was_fastmcp_version else {})
+    was = _identity(before)
+    return was, without_gains(was, _identity(after), "description") | (
+        {"version": old} if was_mcp_version or was_fastmcp_version else {}
+    )
+
+
+def capabilities(before: Introduction, after: Introduction, unused: Container[str]) -> tuple[list[str], list[str]]:
+    """What was offered, and how much of that still is. The new SDKs offer more by themselves, which harms no client."""
+    old, new = ({*_offers(side.capabilities)} for side in (before, after))
+    old = {offer for offer in old if offer.partition(" ")[0] not in unused}
+    return sorted(old), sorted(old & new)
+
+
+def _offers(offered: Json) -> Iterator[str]:
+    """Tasks and extensions are spelled apart in the two eras, and show in the calls that use them."""
+    for name, settings in offered.items():
+        if name == "experimental":
+            yield from (f"{name} {key}" for key in member(settings) if key != "tasks")
+        elif name not in ("tasks", "extensions", "completions") and settings is not None:
+            yield name
+            yield from (f"{name} {flag}" for flag, value in member(settings).items() if value is True)
+
+
+def names_a_capability(outcome: Json) -> bool:
+    """How 2026-07-28 fails a call whose question the client cannot take."""
+    return member(outcome, "error").get("code") == errors.MISSING_CAPABILITY
 
 
 def _identity(introduction: Introduction) -> Json:
@@ -126,7 +194,9 @@ class Masks:
         if isinstance(value, str) and (parsed := _parsed(value)) is not None:
             return {"JSON text": self.apply(parsed)}
         text = value if isinstance(value, str) else json.dumps(value)
-        masked = _PYDANTIC_RELEASE.sub("2", text)
+        masked = text
+        for wording, replacement in _REWORDINGS:
+            masked = wording.sub(replacement, masked)
         for pattern in self.patterns:
             masked = re.sub(pattern, MASK, masked)
         return value if masked == text else masked
@@ -143,6 +213,10 @@ def _parsed(text: str) -> Any:
 def _schema(schema: Json) -> Json:
     schema = deepcopy(inlined(schema))
     for part in list(subschemas(schema)):
+        kind = member(part, "properties", "type").get("const")
+        if kind in _CONTENT_TYPES and "annotations" in member(part, "properties"):
+            part.clear()  # Each SDK describes its own content blocks in its own words.
+            part["content block"] = kind
         if isinstance(part.get("title"), str) and "const" not in part:
             del part["title"]
         if part.get("default", "") is None:

@@ -129,7 +129,13 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch):
 
 @pytest.mark.parametrize("output_format", FORMATS)
 def test_a_file_name_is_only_ever_text(migrate, output_format):
-    write({"::warning::a.py": ERROR, " ::add-mask::b ##[error].py": ERROR, os.fsdecode(b"caf\xe9/requirements.txt"): "mcp<2"})
+    write(
+        {
+            "::warning::a.py": ERROR,
+            " ::add-mask::b ##[error].py": ERROR,
+            os.fsdecode(b"caf\xe9/requirements.txt"): "mcp<2",
+        }
+    )
     for command in ("scan", "fix"):
         done = migrate(command, "--output-format", output_format)
         assert not [line for line in done.stdout.splitlines() if line.lstrip().startswith(("::warning::", "::add"))]

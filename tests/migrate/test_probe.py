@@ -96,7 +96,7 @@ def test_a_server_that_exits_at_once_is_quoted(migrate):
     done = migrate("probe", "--", *canned({"initialize": "exit", "server/discover": "exit"}))
     assert (done.exit_code, done.stdout) == (2, "")
     assert r"  | giving up \x1b[31mnow" in done.stderr
-    assert "neither era" in done.stderr.splitlines()[-1]
+    assert "neither era" in done.stderr.splitlines()[0]
 
 
 @pytest.mark.parametrize(

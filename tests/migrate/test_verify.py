@@ -88,15 +88,15 @@ def test_a_server_that_was_not_migrated_passes_only_for_legacy_clients(verify, o
     assert list(differences(verify(old_depot, [], "--output-format", "json"))) == [("connection", "modern")]
     done = verify(old_depot, [], "--era", "legacy")
     assert done.exit_code == 0
-    assert "as a Legacy client. No differences." in done.stdout
+    assert "as a Legacy client. These match, but with no tool called that is no proof" in done.stdout
 
 
 def test_a_starter_file_runs_nothing_until_it_is_edited(migrate, refusal, old_depot, new_depot):
     assert migrate("verify", "--before", old_depot, "--init-calls", "starter.json").exit_code == 0
     file = Path("starter.json")
     starter = json.loads(file.read_text())
-    assert starter["calls"][0] == {"enabled": False, "tool": "locate", "arguments": {"crate": 1}}
-    assert {"enabled": False, "prompt": "label", "arguments": {"to": "text"}} in starter["calls"]
+    assert starter["calls"][0] == {"enabled": False, "tool": "locate", "arguments": {"crate": 2}}
+    assert {"enabled": False, "prompt": "label", "arguments": {"to": "sample"}} in starter["calls"]
     assert len(starter["calls"]) == 7
     command = ["verify", "--before", old_depot, "--after", new_depot("faithful"), "--calls", file]
     assert "no enabled call" in refusal(*command)

@@ -148,7 +148,7 @@ def test_a_crash_is_a_difference_after_and_a_failure_before(verify):
     assert (done.exit_code, done.stderr.count("The last output")) == (1, 1)
     done = verify(crashing, {})
     assert (done.exit_code, done.stdout) == (2, "")
-    assert done.stderr.endswith("(in call 1, tool weigh)\n")
+    assert "(in call 1, tool weigh)\n  | giving up" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,79 @@
+"""What the manifests and lock files in one folder say."""
+
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+
+from codemods.manifests.formats import is_manifest, read_manifest
+from codemods.manifests.locks import is_lock, read_lock
+from codemods.manifests.manifest import Declaration, Manifest
+from codemods.manifests.ranges import overlap
+from migrate.checkout.git import repository_of
+
+LEGACY_SDKS = {"mcp": SpecifierSet("<2"), "fastmcp": SpecifierSet("<4")}
+DEFINING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "environment.yml")
+
+
+class Declared:
+    """A file that is malformed says nothing here. `scan` reports it."""
+
+    def __init__(self, files: Mapping[Path, bytes]) -> None:
+        self.files = files
+        self.manifests: dict[str, Manifest] = {}
+        self.locked: dict[str, str] = {}
+        # In this order a tool's own lock file wins over a list of requirements that was exported from it.
+        for path, data in sorted(files.items(), key=lambda item: item[0].suffix == ".lock"):
+            with suppress(ValueError):
+                if is_lock(path, data):
+                    packages = read_lock(path, data).packages
+                    self.locked |= {name: str(each.version) for name, each in packages.items() if not each.local}
+                elif manifest := read_manifest(path, data):
+                    self.manifests[path.name] = manifest
+
+    @classmethod
+    def inside(cls, folder: Path, *more: Path) -> "Declared":
+        paths = [*filter(is_manifest, sorted(folder.glob("*"))), *more]
+        return cls({path: path.read_bytes() for path in paths if path.is_file()})
+
+    @cached_property
+    def pyproject(self) -> dict[str, Any]:
+        manifest = self.manifests.get("pyproject.toml")
+        return tomllib.loads(manifest.text) if manifest else {}
+
+    @property
+    def name(self) -> str:
+        return next((manifest.name for manifest in self.manifests.values() if manifest.name), "")
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        return [each for manifest in self.manifests.values() for each in manifest.declarations]
+
+    @property
+    def sdks(self) -> list[Declaration]:
+        return [each for each in self.declarations if each.name in LEGACY_SDKS]
+
+    @property
+    def admits_legacy(self) -> bool:
+        """Also true of a project that declares no SDK."""
+        return all(overlap(each.specifier, LEGACY_SDKS[each.name]) for each in self.sdks)
+
+    @property
+    def python(self) -> SpecifierSet:
+        """The versions that the project's users may have, whatever its developers or its image run on."""
+        public = (self.manifests.get(name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+        return next(
+            (manifest.pythons[0].specifier for manifest in public if manifest and manifest.pythons), SpecifierSet()
+        )
+
+
+def project_of(path: Path) -> Path:
+    """The nearest folder with a manifest at or above `path`, within its repository. Without one, `path`'s own."""
+    start = path if path.is_dir() else path.parent
+    top = repository_of(start) or start
+    folders = (folder for folder in (start, *start.parents) if folder.is_relative_to(top))
+    return next((folder for folder in folders if any((folder / name).is_file() for name in DEFINING)), start)

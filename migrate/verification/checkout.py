@@ -1,0 +1,215 @@
+"""Verifying a git checkout: the working tree against its base commit."""
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from migrate.checkout.base import Base
+from migrate.checkout.declared import LEGACY_SDKS, Declared
+from migrate.checkout.git import answer, export, listed
+from migrate.checkout.uv import ToolFailed
+from migrate.client.connection import NoReply, Unavailable
+from migrate.client.output import last_lines, output_file
+from migrate.failure import Failure
+from migrate.sandbox.environment import Recipe, ensure_environment
+from migrate.sandbox.launch import Launch, find_launch
+from migrate.sandbox.requirements import installed_in, legacy_caps, wanted
+from migrate.sandbox.serving import Staged, variables_for
+from migrate.sandbox.worker import run_apart
+from migrate.sandbox.workspace import Side, copy_working_tree, workspace_for
+from migrate.terminal import Progress
+from migrate.verification.calls import Calls
+from migrate.verification.comparison import Difference
+from migrate.verification.recording import Recording
+from migrate.verification.redaction import redacted, secrets_in
+from migrate.verification.replay import CLIENTS, Replay, Subject
+from migrate.verification.result import Setting, Verification
+from migrate.verification.starter import starter_file
+from migrate.verification.suites import compare_tests, run_tests
+
+_REACHES_OUT = re.compile(rb"\.\.|workspace")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user asked of a verification."""
+
+    command: Sequence[str] | None = None
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    packages: Sequence[str] = ()
+    calls: Calls | None = None
+    all_tools: bool = False
+    tests: str | None = None
+    allow_network: bool = False
+    eras: Sequence[str] = tuple(CLIENTS)
+    timeout: float = 30
+    verbose: bool = False
+
+
+class _Uninstallable(Failure):
+    pass
+
+
+def verify_checkout(project: Path, base: Base, wishes: Wishes, progress: Progress) -> Verification:
+    with workspace_for(project) as home:
+        old_side, new_side = _copies(project, base, home)
+        launch = find_launch(new_side.files / new_side.inner, wishes.command)
+        old = _prepared(old_side, _old_launch(old_side, launch), project, base, wishes, progress)
+        try:
+            new = _prepared(new_side, launch, project, base, wishes, progress, like=old_side)
+        except _Uninstallable as failure:
+            found = {era: [Difference("installation", "works", list(failure.details))] for era in wishes.eras}
+            return Verification(Recording(), Calls(version=1, calls=[]), found)
+        (result, command), refusal = run_apart(
+            _Comparison(old, new, wishes), progress, offline=not wishes.allow_network
+        )
+        network = "--allow-network was given" if wishes.allow_network else refusal
+        result.setting = Setting(
+            str(base), command, _stack(old_side), _stack(new_side), list(wishes.variables), network
+        )
+        return result
+
+
+def starter_for_checkout(project: Path, base: Base, wishes: Wishes, progress: Progress) -> str:
+    with workspace_for(project) as home:
+        side, _ = _copies(project, base, home)
+        old = _prepared(side, find_launch(side.files / side.inner, wishes.command), project, base, wishes, progress)
+        return run_apart(_Comparison(old, old, wishes).starter, progress, offline=not wishes.allow_network)[0]
+
+
+def _copies(project: Path, base: Base, home: Path) -> tuple[Side, Side]:
+    """A project in a larger repository is copied alone, unless it takes packages from around it."""
+    manifests = Declared.inside(project).manifests.values()
+    top = base.repository if any(_REACHES_OUT.search(each.path.read_bytes()) for each in manifests) else project
+    old, new = (Side(home, name, top.name, project.relative_to(top)) for name in ("before", "after"))
+    copy_working_tree(top, new.files)
+    export(base.repository, base.commit, home / "export")
+    exported = home / "export" / top.relative_to(base.repository)
+    if not (exported / old.inner).is_dir():
+        raise Failure(f"{project} does not exist in {base}. --base names another commit.")
+    old.files.parent.mkdir(exist_ok=True)
+    exported.rename(old.files)
+    for entry in listed(top, "ls-files", "--stage"):
+        if entry.startswith("160000") and (top / (name := entry.partition("\t")[2]) / ".git").exists():
+            copy_working_tree(top / name, old.files / name)  # A submodule, which an export leaves empty.
+    return old, new
+
+
+def _old_launch(side: Side, new: Launch) -> Launch:
+    """The same, unless the change renamed the script or file."""
+    try:
+        return find_launch(side.files / side.inner, None if new.is_guess else new.words)
+    except Failure:
+        return new
+
+
+def _prepared(
+    side: Side, launch: Launch, project: Path, base: Base, wishes: Wishes, progress: Progress, like: Side | None = None
+) -> Staged:
+    """The new side keeps the versions of the side that it is `like`, so that only the change is compared."""
+    folder = side.files / side.inner
+    declared = Declared.inside(folder, *(folder / word for word in launch.words if word.endswith(".py")))
+    locked = declared.locked or Declared.inside(side.files).locked
+    if like:
+        inherited = {name: version for name, version in installed_in(like.environment).items() if not _is_sdk(name)}
+        preferred, caps = inherited | locked, []
+    else:
+        preferred = locked or _in_use(project)
+        caps = legacy_caps(declared, preferred)
+    want = wanted(declared, imported=launch.sdks, tests=wishes.tests)
+    want.lines += wishes.packages
+    tag = answer(project, "describe", "--tags", "--abbrev=0", base.commit) or "v0.0.0"
+    which = "the working tree" if like else str(base)
+    try:
+        ensure_environment(
+            side, Recipe(declared, want, preferred, caps, tag), lambda: progress(f"Installing {which}, once")
+        )
+    except ToolFailed as error:
+        kind = _Uninstallable if like and "No solution found" in str(error) else Failure
+        raise kind(f"uv cannot install {which}", str(error).splitlines()) from None
+    if launch.entry and not want.is_package:
+        launch = replace(launch, words=[*launch.entry, *launch.words[1:]], name=launch.words[0])
+    variables = variables_for(side, launch, wishes.variables, is_package=want.is_package)
+    return Staged(side, launch, variables, wishes.headers, wishes.timeout)
+
+
+def _is_sdk(name: str) -> bool:
+    return name in LEGACY_SDKS or name.startswith(("fastmcp-", "mcp-types"))
+
+
+def _in_use(project: Path) -> dict[str, str]:
+    """Without a lock file, the project's own environment is the best sign of what it ran on, until it is upgraded."""
+    versions = installed_in(project / ".venv")
+    is_legacy = all(versions[sdk] in LEGACY_SDKS[sdk] for sdk in LEGACY_SDKS.keys() & versions)
+    return versions if is_legacy else {}
+
+
+def _stack(side: Side) -> str:
+    versions = installed_in(side.environment)
+    python = re.search(r"version_info = (\d+\.\d+)", (side.environment / "pyvenv.cfg").read_text("utf-8"))
+    sdks = [f"{sdk} {versions[sdk]}" for sdk in reversed(LEGACY_SDKS) if sdk in versions]
+    return ", ".join([*sdks, f"Python {python[1] if python else 3}"])
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """The part that runs the project's code, and so runs apart."""
+
+    old: Staged
+    new: Staged
+    wishes: Wishes
+
+    def __call__(self, progress: Progress) -> tuple[Verification, str]:
+        secrets = secrets_in(self.wishes.variables, self.wishes.headers)
+        try:
+            result, command = asyncio.run(self._compare(secrets, progress))
+        except Failure as failure:
+            message, *details = redacted([failure.message, *failure.details], secrets)
+            raise Failure(message, details) from None
+        if self.wishes.tests:
+            runs = []
+            for staged, which in ((self.old, "old"), (self.new, "new")):
+                progress(f"Running the tests on the {which} side")
+                runs.append(run_tests(self.wishes.tests, staged.side, {**os.environ, **staged.variables}))
+            tests = compare_tests(*runs)
+            result.tests = replace(tests, output=redacted(tests.output, secrets))
+        result.output = redacted(result.output, secrets)
+        return result, command
+
+    def starter(self, progress: Progress) -> str:
+        async def write() -> str:
+            with output_file() as output:
+                return await starter_file(_subject(await self._located(replace(self.old, output=output), progress)))
+
+        return asyncio.run(write())
+
+    async def _compare(self, secrets: list[str], progress: Progress) -> tuple[Verification, str]:
+        wishes = self.wishes
+        with nullcontext() if wishes.verbose else output_file() as output:
+            old = await self._located(replace(self.old, output=output), progress)
+            new = replace(self.new, output=output).taking_after(old, self.old.launch)
+            masks = [re.escape(text) for text in (*secrets, str(old.side.environment), str(new.side.environment))]
+            roots = [old.side.project.as_uri()]
+            subjects = _subject(old), _subject(new)
+            replay = Replay(*subjects, wishes.eras, wishes.calls, wishes.all_tools, masks, roots, progress)
+            return await replay.run(), str(new.launch)
+
+    async def _located(self, old: Staged, progress: Progress) -> Staged:
+        progress(f"Starting `{old.launch}`")
+        try:
+            return await old.located()
+        except (NoReply, Unavailable) as error:
+            missing = [name for name in old.launch.required if name not in self.wishes.variables]
+            needs = f"server.json requires {', '.join(missing)}: pass each with --env" if missing else None
+            remedy = needs or "It runs without your variables and network: see --env, --allow-network and --command"
+            raise Failure(f"the old server did not start ({error}). {remedy}.", last_lines(old.output)) from None
+
+
+def _subject(staged: Staged) -> Subject:
+    name = "the old server" if staged.side.name == "before" else "the new server"
+    return Subject(name, staged.connect, lambda: last_lines(staged.output), is_ours=True)
