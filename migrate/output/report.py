@@ -74,7 +74,8 @@ class Report:
         if worst:
             need = "needs" if len(manual) == 1 else "need"
             steps.append((f"migrate explain {worst.code}", f"{counted(len(manual), 'finding')} {need} a person"))
-        if worst and worst.severity == "error":
+        steps += outcome.ways_out
+        if worst and worst.severity == "error" and not any(step.startswith("migrate shim") for step, _ in steps):
             steps.append(("migrate shim -- COMMAND", "serves both eras from the old code meanwhile"))
         if self.mode == "fix" and outcome.changes:
             steps.append(("migrate verify --before OLD --after NEW", "compares behaviour, once you have reinstalled"))

@@ -96,7 +96,7 @@ def test_a_starter_file_runs_nothing_until_it_is_edited(migrate, refusal, old_de
     file = Path("starter.json")
     starter = json.loads(file.read_text())
     assert starter["calls"][0] == {"enabled": False, "tool": "locate", "arguments": {"crate": 2}}
-    assert {"enabled": False, "prompt": "label", "arguments": {"to": "sample"}} in starter["calls"]
+    assert {"enabled": False, "prompt": "label", "arguments": {"to": "hours"}} in starter["calls"]
     assert len(starter["calls"]) == 7
     command = ["verify", "--before", old_depot, "--after", new_depot("faithful"), "--calls", file]
     assert "no enabled call" in refusal(*command)
