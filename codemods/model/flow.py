@@ -12,6 +12,11 @@ from codemods.syntax.project import Project
 
 _LOOKUPS = ("get", "setdefault", "pop", "set", "hget", "hset", "hgetall", "setex")
 _CONVERSIONS = ("id", "str", "hash", "repr", "ref", "cast")
+_MUTATORS = (
+    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "put_nowait", "set"),
+    *("clear", "remove", "discard", "pop", "popleft", "popitem", "sort", "reverse"),
+)
+_SETTERS = re.compile(r"(set|use|switch|select|change)_\w+|log_?in|sign_?in|authenticate|authorize|chdir|cwd|goto")
 _MAX_CARRIERS = 200
 
 
@@ -49,6 +54,45 @@ def _next(project: Project, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
                 yield callee
             elif not isinstance(node, cst.FormattedString):
                 yield from _received(project, callee, parent)
+
+
+def is_passed_on(project: Project, node: cst.CSTNode) -> bool:
+    """Whether all that happens to a value here is that it gets another name, or goes to a function of the project."""
+    parent = tree.parent(node)
+    is_named = isinstance(parent, cst.Assign) and isinstance(parent.targets[0].target, cst.Name)
+    return is_named or isinstance(parent, cst.Return) or any(_next(project, node))
+
+
+def mutation(project: Project, holder: cst.CSTNode, hops: int = 3) -> cst.CSTNode | None:
+    """Where an object, or a part of it, is changed: here, under another name, or in a method of the project."""
+    part = holder
+    while isinstance(parent := tree.parent(part), cst.Attribute | cst.Subscript) and parent.value is part:
+        part = parent
+    is_deleted = isinstance(tree.parent(part), cst.Del)
+    if not isinstance(part, cst.Name) and (scopes.binder(part) or is_deleted):
+        return part
+    call = tree.call_of(part)
+    if call and isinstance(part, cst.Attribute):
+        methods = [each for each in _methods(project, part) if parameters(each)]
+        selves = (use for each in methods if hops for use in _readers(parameters(each)[0].name))
+        # An awaited `add` or `remove` belongs to a client of some store, and not to a list or a set.
+        is_builtin = not methods and part.attr.value in _MUTATORS and not isinstance(tree.parent(call), cst.Await)
+        is_setter = not methods and _SETTERS.fullmatch(part.attr.value)
+        if is_builtin or is_setter or any(mutation(project, each, hops - 1) for each in selves):
+            return call
+    is_part = not call or last_name(part) == "get"
+    later = _next(project, call or part) if hops and is_part else ()
+    return next(filter(None, (mutation(project, each, hops - 1) for each in later)), None)
+
+
+def _methods(project: Project, method: cst.Attribute) -> list[cst.FunctionDef]:
+    """By its type, or else by its name."""
+    found: list[cst.CSTNode] = [*project.definitions(method)]
+    if not project.values(method.value, anywhere=True):
+        modules = project.mentioning(f"def {method.attr.value}(")
+        named = (tree.parent(name) for module in modules for name in module.names(method.attr.value))
+        found = [each for each in named if each and isinstance(scopes.scope_of(each), cst.ClassDef)]
+    return [each for each in found if isinstance(each, cst.FunctionDef)]
 
 
 def _readers(binding: cst.Name) -> list[cst.Name]:

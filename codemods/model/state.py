@@ -1,49 +1,132 @@
-"""The expressions through which a handler tells one Legacy session from another."""
+"""What a server remembers about a Legacy session, whichever way it tells one session from another."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import libcst as cst
 
-from codemods.model.usage import (
-    in_product,
-    is_session,
-    product_mentioning,
-    product_modules,
-    strings,
-)
+from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_unknown
+from codemods.model.flow import carriers, is_passed_on, keyed_access, membership, mutation
+from codemods.model.usage import in_product, is_session, product_mentioning, product_modules, strings
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name, string_value
+from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import argument, last_name, string_value
 from codemods.syntax.project import Project
+
+Key = Literal["session object", "session id", "header", "context", "lifespan"]
+"""`context` is `fastmcp`'s `set_state` and `get_state`."""
+
+
+class State(NamedTuple):
+    key: Key
+    origin: cst.CSTNode
+    """The expression that gives the key, or the context or lifespan that holds the state."""
+    uses: list[cst.CSTNode]
+    """Where the state is read or written."""
+
+
+_ANY_REQUEST = ("on_request", "on_message", "on_call_tool", "on_read_resource", "on_get_prompt", "__call__")
+_LOGS = re.compile(r"print|log|debug|info|warn(ing)?|error|exception|critical|bind|set_(attribute|tag)|_?log_\w+")
+_OWN_BY_NATURE = re.compile(r":memory:|TemporaryDirectory|mkdtemp|uuid4|token_(hex|urlsafe)|\.new_(page|context)\(")
+
+
+@remembered
+def states(project: Project, key: Key) -> list[State]:
+    finders = {"context": _in_context, "lifespan": _in_lifespan}
+    found = finders[key](project) if key in finders else _under_keys(project, key)
+    return [each for each in found if each.uses] if project.modules else []
+
+
+def _under_keys(project: Project, key: Key) -> Iterator[State]:
+    origins = {"session object": session_objects, "session id": _session_ids, "header": _session_headers}[key](project)
+    for origin in origins:
+        held = carriers(project, [origin])
+        uses = filter(None, map(_looked_up, held))
+        if key != "session object":
+            uses = filter(None, (_looked_up(each) or _stored(project, each) for each in held))
+        yield State(key, origin, in_product(project, uses))
+
+
+def _looked_up(key: cst.CSTNode) -> cst.CSTNode | None:
+    parent = tree.parent(key)
+    if (test := membership(key)) and not _guards_collecting(test):
+        return test
+    if isinstance(parent, cst.Attribute) and scopes.assigned(parent):
+        return None if parent.attr.value.startswith(("send_", "_receive", "_handle")) else parent
+    call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
+    is_set = isinstance(call, cst.Call) and last_name(call.func) == "setattr" and call.args[0] is parent
+    return call if is_set else keyed_access(key)
+
+
+def _guards_collecting(test: cst.Comparison) -> bool:
+    """`if session not in sessions: sessions.append(session)` looks nothing up."""
+    statement = tree.statement(test)
+    lines = statement.body.body if isinstance(statement, cst.If) else ()
+    calls = [last_name(call.func) for line in lines for call in tree.inside(line, cst.Call)]
+    return len(lines) == 1 and calls in (["append"], ["add"], ["remove"])
+
+
+def _stored(project: Project, key: cst.CSTNode) -> cst.CSTNode | None:
+    """An id that goes anywhere but a log, an error or a reply may name a row, a file or an entry."""
+    if is_passed_on(project, key):
+        return None
+    for each in tree.ancestors(key):
+        if isinstance(each, cst.Raise) or (isinstance(each, cst.Call) and _is_logging(each)):
+            return None
+        if isinstance(each, cst.BaseStatement):
+            break
+    parent = tree.parent(key)
+    if isinstance(parent, cst.Comparison | cst.ComparisonTarget):
+        return None if "None" in tree.code(parent) else key
+    if isinstance(parent, cst.DictElement):
+        return key if parent.key is key or not tree.enclosing(key, cst.Return) else None
+    is_assigned = isinstance(parent, cst.Assign) and not isinstance(parent.targets[0].target, cst.Name)
+    return (
+        key if is_assigned or isinstance(parent, cst.Arg | cst.Element | cst.BinaryOperation | cst.Subscript) else None
+    )
+
+
+def _is_logging(call: cst.Call) -> bool:
+    return bool(_LOGS.fullmatch(last_name(call.func))) or last_name(call.func) == "TextContent"
 
 
 def session_objects(project: Project) -> list[cst.CSTNode]:
-    return [each for each in in_product(project, project.attributes("session")) if is_session(project, each)]
+    """With `getattr(context, "session", None)`, where the context's type is lost on the way."""
+    found: list[cst.CSTNode] = [each for each in project.attributes("session") if is_session(project, each)]
+    for module in product_modules(project, "request_context", "current_request", "request_ctx"):
+        for call in filter(None, map(tree.call_of, module.names("getattr"))):
+            if len(call.args) > 1 and string_value(call.args[1].value) == "session":
+                found += [call] if re.search("context|ctx", last_name(call.args[0].value)) else []
+    return in_product(project, [*found, *project.calls_to("mcp_support.session_of")])
 
 
-def probable_session_objects(project: Project) -> list[cst.CSTNode]:
-    """`getattr(context, "session", None)`, where the context's type is lost on the way."""
-    reads = (
-        call
-        for module in product_modules(project, "request_context", "current_request", "request_ctx")
-        for call in map(tree.call_of, module.names("getattr"))
-        if call and len(call.args) > 1 and string_value(call.args[1].value) == "session"
-    )
-    return [call for call in reads if any(word in last_name(call.args[0].value) for word in ("context", "ctx"))]
+def _is_fastmcp_context(project: Project, node: cst.CSTNode) -> bool:
+    is_named = last_name(node) in ("ctx", "context") and is_unknown(project, node)
+    return is_a(project, node, "fastmcp.Context") or last_name(node) == "fastmcp_context" or is_named
 
 
-def session_ids(project: Project) -> list[cst.CSTNode]:
-    found = in_product(project, project.attributes("session_id"))
-    return [each for each in found if project.is_instance(each.value, "fastmcp.Context") or _is_middlewares(each.value)]
+def _of_context(project: Project, *names: str) -> list[cst.Attribute]:
+    modules = product_mentioning(project, *(f".{each}" for each in names)) if any(_fastmcp_users(project)) else []
+    return [each for each in project.attributes_in(modules, *names) if _is_fastmcp_context(project, each.value)]
 
 
-def _is_middlewares(context: cst.CSTNode) -> bool:
-    return last_name(context) == "fastmcp_context"
+def _fastmcp_users(project: Project) -> Iterator[object]:
+    return filter(None, (re.search(r"(?:from|import) fastmcp\b", each.text) for each in project.modules))
 
 
-def session_headers(project: Project) -> list[cst.CSTNode]:
+def _session_ids(project: Project) -> list[cst.CSTNode]:
+    return [each for each in _of_context(project, "session_id") if not scopes.binder(each)]
+
+
+def _session_headers(project: Project) -> list[cst.CSTNode]:
     """Each read of `Mcp-Session-Id` from a request's headers."""
     spellings = ("mcp-session-id", "Mcp-Session-Id", "MCP-Session-Id", "MCP-Session-ID", "MCP_SESSION_ID_HEADER")
     reads: list[cst.CSTNode] = []
     for module in product_mentioning(project, *spellings) if project.modules else ():
-        for name in [*strings(module, "mcp-session-id"), *module.names("MCP_SESSION_ID_HEADER")]:
+        names = [*strings(module, "mcp-session-id"), *module.names("MCP_SESSION_ID_HEADER")]
+        constants = (line.targets[0].target for line in map(tree.parent, names) if isinstance(line, cst.Assign))
+        for name in [*names, *(use for each in constants if isinstance(each, cst.Name) for use in scopes.uses(each))]:
             holder = next(each for each in tree.ancestors(name) if not isinstance(each, _KEY_PARTS))
             is_get = isinstance(holder, cst.Call) and last_name(holder.func) == "get"
             is_read = is_get or (isinstance(holder, cst.Subscript) and not scopes.binder(holder))
@@ -53,3 +136,72 @@ def session_headers(project: Project) -> list[cst.CSTNode]:
 
 
 _KEY_PARTS = cst.Arg | cst.Index | cst.SubscriptElement
+
+
+def _in_context(project: Project) -> Iterator[State]:
+    """Every access, once a value is carried to a later request. `fastmcp` 2, which awaits none, carried nothing."""
+    methods = _of_context(project, "set_state", "get_state", "delete_state")
+    calls = {call: each for each in methods if (call := tree.call_of(each))}
+    reads = [call for call, each in calls.items() if each.attr.value == "get_state"]
+    carried: list[cst.CSTNode] = []
+    for write in (call for call, each in calls.items() if each.attr.value == "set_state"):
+        if isinstance(tree.parent(write), cst.Await) and not argument(write, "serializable"):
+            later = [read for read in reads if _may_share_key(project, write, read) and _is_later(write, read)]
+            carried += [write, *later] if later else []
+    yield from (State("context", each, [call] if call in carried else carried[:1]) for call, each in calls.items())
+
+
+def _may_share_key(project: Project, *calls: cst.Call) -> bool:
+    keys = {project.constant(key.value) if (key := argument(call, "key", 0)) else None for call in calls}
+    return len(keys) == 1 or None in keys
+
+
+def _is_later(write: cst.Call, read: cst.Call) -> bool:
+    """Whether a read may meet what an earlier request wrote."""
+    writer = scopes.function_of(write)
+    is_always_set = writer is not None and tree.parent(tree.statement(write)) is writer.body
+    if scopes.function_of(read) is writer:
+        return tree.span(read).end <= tree.span(write).end or not is_always_set
+    return writer is not None and writer.name.value not in _ANY_REQUEST
+
+
+def _in_lifespan(project: Project) -> Iterator[State]:
+    """The parts of the lifespan's value that handlers change, or that are one session's by their nature."""
+    modules = product_mentioning(project, ".lifespan_context")
+    parts: dict[cst.CSTNode, list[tuple[cst.CSTNode, str]]] = {}
+    for origin in project.attributes_in(modules, "lifespan_context"):
+        if not project.definitions(origin):
+            ends = (each for each in carriers(project, [origin]) if not is_passed_on(project, each))
+            parts[origin] = [_part_of(each) for each in ends]
+    changed = {name for found in parts.values() for part, name in found if mutation(project, part)}
+    servers = project.constructions(*HIGH_LEVEL, LOW_LEVEL, STANDALONE) if parts else []
+    made = [each for server in servers for each in lifespan_functions(project, server)]
+    if any(_OWN_BY_NATURE.search(tree.code(each)) for each in made):
+        changed.add("")
+    if made and all(_yields_a_global(each) for each in made):
+        return
+    for origin_node, found in parts.items():
+        own = [part for part, name in found if changed and ("" in changed or name in ("", *changed))]
+        yield State("lifespan", origin_node, sorted(own, key=lambda part: not mutation(project, part)))
+
+
+def _yields_a_global(lifespan: cst.CSTNode) -> bool:
+    values = [each.value for each in tree.inside(lifespan, cst.Yield)]
+    return bool(values) and all(isinstance(e, cst.Name) and not scopes.bindings_in(lifespan, e.value) for e in values)
+
+
+def _part_of(state: cst.CSTNode) -> tuple[cst.CSTNode, str]:
+    """`state.name` or `state["name"]` with that name; else the whole, with none."""
+    match tree.parent(state):
+        case cst.Attribute(attr=name) as part if not tree.call_of(part):
+            return part, name.value
+        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(key))]) as part if part.value is state:
+            return part, string_value(key) or ""
+    return state, ""
+
+
+def lifespan_functions(project: Project, server: cst.Call) -> list[cst.CSTNode]:
+    given = argument(server, "lifespan")
+    names = tree.inside(given.value, cst.Name) if given else []
+    found = (each for value in ([given.value, *names] if given else []) for each in project.definitions(value))
+    return [each for each in found if tree.module_of(each).path not in project.support]

@@ -18,6 +18,8 @@ ANY_CONTEXT = (*CONTEXT, "fastmcp.Context")
 MIDDLEWARE = "fastmcp.server.middleware.Middleware"
 _BUILDS_SERVER = re.compile(r"= \w*(Server|FastMCP)[(\[]")
 _HTTP = (b"streamable-http", b"streamable_http_app", b"StreamableHTTPSessionManager", b"run_streamable_http")
+_CHOSEN_TRANSPORT = re.compile(r"\.run(?:_async)?\(\s*(?:transport\s*=\s*[a-zA-Z_]|[\w.]*transport\s*[,)])")
+_LISTS_OTHERS = re.compile(r"""(?:choices=|Literal)[\[(](?:\s*["'](?:stdio|sse)["'],?)+\s*[\])]""")
 _HTTP_IN_FASTMCP = (b'"http"', b"'http'", b"http_app", b"run_http_async")
 
 
@@ -129,5 +131,8 @@ def serves_http(project: Project, node: cst.CSTNode) -> bool:
 
 
 def _names_http(module: Module) -> bool:
+    """A transport that is only known at run time may be that one."""
+    if _CHOSEN_TRANSPORT.search(module.text) and not _LISTS_OTHERS.search(module.text):
+        return True
     words = _HTTP + _HTTP_IN_FASTMCP if b"fastmcp import" in module.data else _HTTP
     return any(word in module.data for word in words)

@@ -37,9 +37,10 @@ def can_set_up(construction: cst.Call) -> bool:
     return is_returned or bool(variable_of(construction))
 
 
-def set_up(editor: Editor, construction: cst.Call, function: str) -> None:
+def set_up(editor: Editor, construction: cst.Call, function: str, *more: str) -> None:
     """Passes a server to the function with this dotted name, as soon as it exists. See `can_set_up`."""
-    editor.insert_after(construction, f"{editor.name(function, construction)}({name_server(editor, construction)})")
+    arguments = ", ".join([name_server(editor, construction), *more])
+    editor.insert_after(construction, f"{editor.name(function, construction)}({arguments})")
 
 
 def name_server(editor: Editor, construction: cst.Call) -> str:

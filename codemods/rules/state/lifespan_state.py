@@ -1,53 +1,27 @@
-"""Handlers change what the lifespan yields, and over HTTP all callers now share it.
+"""The lifespan yields state that belongs to a session, and over HTTP all callers would now share it.
 
-Over Streamable HTTP, `mcp` 1.x entered the lifespan once for each session, or for each request when stateless. 2.x
-enters it once for the process. That suits a connection pool or a cache. It does not suit a cart, a login or a current
-directory: one caller's changes become visible to all the others.
+Over Streamable HTTP, `mcp` 1.x entered the lifespan once for each session, or for each request when stateless, as did
+`fastmcp` before 2.13. Now it is entered once for the process. That suits a connection pool. It does not suit a cart, a
+login or a scratch folder: one caller would read another's. The lifespan counts as a session's if handlers change what
+it yields, or if it makes an in-memory database, a temporary folder, a random id or a browser page.
 
-If the state is meant to be shared, add `# migrate: ignore[MCP604]`. If it belongs to a caller, move it under a handle
-(see MCP601), and open what belongs to one call in the handler.
+The fix wraps it in `per_session()` (on `fastmcp`, `for_each_session()`), so each Legacy session has its own again, and
+so has each request without a session. It is left when the session's objects are collected, which may be some time after
+the session ends. A Modern client then forgets between calls, so unless the server was stateless the error stays, and
+`--unsafe-fixes` gives each handle a lifespan (see MCP601).
+
+If the state is meant to be shared, as a cache is, add `# migrate: ignore[MCP604]` before you run the fix. In code
+written for the new SDK it is a warning.
 """
 
 from collections.abc import Iterator
 
-import libcst as cst
-
-from codemods.model.classes import CONTEXT, REQUEST_CONTEXT, is_unknown
-from codemods.model.flow import carriers
-from codemods.model.usage import first_in_each_module, in_product, serves_http
 from codemods.rule import Hit, rule
-from codemods.syntax import scopes, tree
+from codemods.sdks.sessions import verdicts
 from codemods.syntax.project import Project
 
-_MUTATORS = ("append", "extend", "add", "clear", "remove", "discard", "setdefault")
 
-
-@rule("MCP604", "lifespan-state", "warning", "manual", one_instance=True)
+@rule("MCP604", "lifespan-state", "error", "safe", one_instance=True)
 def check(project: Project) -> Iterator[Hit]:
-    origins = [
-        each
-        for each in in_product(project, project.attributes("lifespan_context"))
-        if project.is_instance(each.value, *CONTEXT, *REQUEST_CONTEXT) or is_unknown(project, each.value)
-        if "from fastmcp" not in tree.module_of(each).text and serves_http(project, each)
-    ]
-    changes = filter(None, (_change(each) for each in carriers(project, origins)))
-    for change, more in first_in_each_module(project, changes):
-        yield Hit(
-            change,
-            f"This changes the lifespan's state, which over HTTP is now shared by all callers{more}",
-            remedy="If it belongs to one caller, keep it under a handle that a tool returns.",
-        )
-
-
-def _change(state: cst.CSTNode) -> cst.CSTNode | None:
-    part = state
-    while isinstance(parent := tree.parent(part), cst.Attribute | cst.Subscript) and parent.value is part:
-        part = parent
-    if part is state:
-        return None
-    if scopes.binder(part):
-        return part
-    is_mutator = isinstance(part, cst.Attribute) and part.attr.value in _MUTATORS
-    call = tree.call_of(part)
-    # An awaited `add` or `remove` belongs to a client of some store, and not to a list or a set.
-    return call if call and is_mutator and not isinstance(tree.parent(call), cst.Await) else None
+    fact, loss = "The lifespan holds a session's state", "which over HTTP all callers now share"
+    return (Hit(*each) for each in verdicts(project, "lifespan", fact, loss))

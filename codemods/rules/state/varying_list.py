@@ -2,7 +2,7 @@
 
 Under 2026-07-28 a list must not vary by connection, or as a side effect of other requests on it, because clients cache
 and share it. It may vary by the request's authorization. In `fastmcp` 4, `ctx.enable_components` and
-`ctx.disable_components` last for one Modern request: a tool that was hidden stays callable, which makes those an error.
+`ctx.disable_components` last for one Modern request: a tool that was hidden stays callable.
 
 List the same components for everyone, or decide from the scopes of the caller's token. Where one tool unlocks others,
 have it return a handle that the others require.
@@ -12,19 +12,22 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from codemods.model.flow import carriers, keyed_access
-from codemods.model.state import probable_session_objects, session_headers, session_ids, session_objects
-from codemods.model.usage import in_product, named_values, product_modules
+from codemods.model.flow import mentions
+from codemods.model.state import Key, states
+from codemods.model.usage import in_product, product_mentioning, product_modules
 from codemods.rule import Hit, rule
+from codemods.sdks.adapters import model_of
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _LISTS = ("list_tools", "list_resources", "list_resource_templates", "list_prompts")
 _HOOKS = tuple(f"on_{name}" for name in _LISTS)
+_KEYS: tuple[Key, ...] = ("session object", "session id", "header", "context")
+_ABOUT_THE_CLIENT = ("client_params", "client_capabilities", "check_client_capability")
 
 
-@rule("MCP605", "varying-list", "warning", "manual")
+@rule("MCP605", "varying-list", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
     switches = project.method_calls("fastmcp.Context", "enable_components", "disable_components")
     for call in in_product(project, switches):
@@ -32,9 +35,9 @@ def check(project: Project) -> Iterator[Hit]:
             call,
             f"`{last_name(call.func)}` lasts for the session, and a Modern request has none",
             remedy="Decide from the scopes of the caller's token, or require a handle in the tools that it unlocks.",
-            severity="error",
         )
-    handlers = list(dict.fromkeys(_list_handlers(project)))
+    registered = (each.function for each in model_of(project).handlers if each.kind in _LISTS and each.function)
+    handlers = list(dict.fromkeys([*in_product(project, registered), *_overrides(project)]))
     dependent = _depending_on_the_session(project) if handlers else []
     for handler in handlers:
         if handler in dependent:
@@ -45,27 +48,21 @@ def check(project: Project) -> Iterator[Hit]:
             )
 
 
-def _list_handlers(project: Project) -> Iterator[cst.FunctionDef]:
+def _overrides(project: Project) -> Iterator[cst.FunctionDef]:
+    """The methods of a server's subclass, and the hooks of its middleware."""
     for module in product_modules(project, *_LISTS):
-        for function in module.nodes(cst.FunctionDef):
-            decorators = [each.decorator for each in function.decorators]
-            if function.name.value in (*_LISTS, *_HOOKS) or any(
-                isinstance(each, cst.Call) and last_name(each.func) in _LISTS for each in decorators
-            ):
-                yield function
-        for passed in named_values(module, *_HOOKS):
-            yield from (each for each in project.definitions(passed.value) if isinstance(each, cst.FunctionDef))
+        named = (each for each in module.nodes(cst.FunctionDef) if each.name.value.lstrip("_") in (*_LISTS, *_HOOKS))
+        yield from (each for each in named if isinstance(scopes.scope_of(each), cst.ClassDef))
 
 
 def _depending_on_the_session(project: Project) -> list[cst.FunctionDef]:
-    """The functions that look something up by the session or ask who the client is, and those that use their result."""
-    identities = [*session_objects(project), *probable_session_objects(project)]
-    identities += [*session_ids(project), *session_headers(project)]
-    reads = [each for each in carriers(project, identities) if keyed_access(each)]
-    reads += in_product(project, project.attributes("client_params"))
+    """The functions that use a session's state or ask who the client is, and those that use their result."""
+    reads = [use for key in _KEYS for each in states(project, key) for use in each.uses]
+    modules = product_mentioning(project, *(f".{each}" for each in _ABOUT_THE_CLIENT))
+    reads += [each for each in project.attributes_in(modules, *_ABOUT_THE_CLIENT) if not project.definitions(each)]
     found = list(dict.fromkeys(filter(None, map(scopes.function_of, reads))))
     for function in found:
-        calls = filter(None, map(tree.call_of, project.mentions(function)))
+        calls = filter(None, map(tree.call_of, mentions(project, function)))
         callers = (scopes.function_of(call) for call in calls if _is_used(call))
         found += [each for each in dict.fromkeys(callers) if each and each not in found]
     return found

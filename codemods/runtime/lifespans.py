@@ -1,0 +1,83 @@
+import asyncio
+import contextvars
+import weakref
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+from mcp.server import CallNext, HandlerResult, ServerRequestContext
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+
+from codemods.runtime.handles import current_handle
+
+Lifespan = Callable[[Any], AbstractAsyncContextManager[Any]]
+
+
+class SessionLifespans:
+    """The lifespans that are open. Each has a task of its own, since it outlasts the request that began it."""
+
+    def __init__(self, enter: Callable[[], AbstractAsyncContextManager[Any]]) -> None:
+        self._enter = enter
+        self._states: dict[int, asyncio.Future[Any]] = {}
+        self._ends: dict[asyncio.Task[None], asyncio.Event] = {}
+
+    async def _state_of(self, owner: object) -> Any:
+        """What the lifespan yields for an owner. It ends when nothing refers to the owner any more."""
+        loop, key = asyncio.get_running_loop(), id(owner)
+        if key not in self._states:
+            self._states[key], end = loop.create_future(), asyncio.Event()
+            # The request's own context would keep the owner alive.
+            task = loop.create_task(self._hold(self._states[key], end), context=contextvars.Context())
+            self._ends[task] = end
+            task.add_done_callback(self._ends.pop)
+            weakref.finalize(owner, self._states.pop, key)
+            weakref.finalize(owner, lambda: loop.is_closed() or loop.call_soon_threadsafe(end.set))
+        return await asyncio.shield(self._states[key])
+
+    async def _hold(self, state: asyncio.Future[Any], end: asyncio.Event) -> None:
+        try:
+            async with self._enter() as value:
+                state.set_result(value)
+                await end.wait()
+        except Exception as error:
+            if state.done():
+                raise
+            state.set_exception(error)
+
+    @asynccontextmanager
+    async def for_request(self, ctx: Any) -> AsyncIterator[Any]:
+        is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        client = self if ctx.request is None else None if is_modern else ctx.session.client_params
+        if owner := current_handle.get() or client:
+            yield await self._state_of(owner)
+        else:
+            async with self._enter() as value:
+                yield value
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["SessionLifespans"]:
+        try:
+            yield self
+        finally:
+            for end in self._ends.values():
+                end.set()
+            await asyncio.gather(*self._ends)
+
+
+async def _in_own_lifespan(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
+    if ctx.method in ("initialize", "server/discover"):
+        return await call_next(ctx)
+    async with ctx.lifespan_context.for_request(ctx) as value:
+        return await call_next(replace(ctx, lifespan_context=value))
+
+
+def per_session(lifespan: Lifespan) -> Lifespan:
+    """Enter a lifespan for each session, and for each request that has none. The SDK would share one among all."""
+
+    def run(server: Any) -> AbstractAsyncContextManager[SessionLifespans]:
+        if _in_own_lifespan not in server.middleware:
+            server.middleware.insert(1, _in_own_lifespan)
+        return SessionLifespans(lambda: lifespan(server)).running()
+
+    return run
