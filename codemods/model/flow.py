@@ -101,7 +101,8 @@ def _readers(binding: cst.Name) -> list[cst.Name]:
 
 def _received(project: Project, call: cst.Call, passed: cst.Arg) -> Iterator[cst.Name]:
     for function in project.definitions(call.func):
-        if isinstance(function, cst.FunctionDef) and not passed.star:
+        is_own = tree.module_of(function).path not in project.support
+        if isinstance(function, cst.FunctionDef) and is_own and not passed.star:
             named = [each for each in parameters(function) if each.name.value not in ("self", "cls")]
             for position, parameter in enumerate(named):
                 if (

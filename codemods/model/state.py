@@ -148,7 +148,7 @@ def _in_context(project: Project) -> Iterator[State]:
         if isinstance(tree.parent(write), cst.Await) and not argument(write, "serializable"):
             later = [read for read in reads if _may_share_key(project, write, read) and _is_later(write, read)]
             carried += [write, *later] if later else []
-    yield from (State("context", each, [call] if call in carried else carried[:1]) for call, each in calls.items())
+    yield from (State("context", each, carried[:1] + [call] * (call in carried)) for call, each in calls.items())
 
 
 def _may_share_key(project: Project, *calls: cst.Call) -> bool:

@@ -69,7 +69,7 @@ def first_in_each_module(project: Project, nodes: Iterable[N]) -> Iterator[tuple
 def strings(module: Module, *values: str) -> list[cst.SimpleString]:
     """The string and bytes literals with one of these values, in any case."""
     wanted = {value.lower() for value in values}
-    return [each for each in module.nodes(cst.SimpleString) if each.raw_value.lower() in wanted]
+    return [each for each in module.holding(cst.SimpleString, *values) if each.raw_value.lower() in wanted]
 
 
 def named_values(module: Module, *names: str) -> Iterator[cst.Arg | cst.DictElement]:

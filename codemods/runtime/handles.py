@@ -1,5 +1,6 @@
 import secrets
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,6 +24,12 @@ class Handle:
     owner: object = field(default_factory=_handle_owner)
     last_used: float = field(default_factory=time.monotonic)
     session: Any = None
+    on_close: list[Callable[[], object]] = field(default_factory=list)
+
+    def close(self) -> None:
+        del _handles[self.id]
+        for callback in self.on_close:
+            callback()
 
 
 current_handle: ContextVar[Handle | None] = ContextVar("current_handle", default=None)
@@ -33,7 +40,7 @@ def _drop_idle_handles() -> None:
     """The table is in the order of last use."""
     oldest = time.monotonic() - HANDLE_IDLE_SECONDS
     while _handles and (first := next(iter(_handles.values()))).last_used < oldest:
-        del _handles[first.id]
+        first.close()
 
 
 def find_handle(name: object) -> Handle:
@@ -79,7 +86,8 @@ SESSION_TOOLS: list[dict[str, Any]] = [
 def run_session_tool(name: str, handle: object) -> dict[str, Any]:
     """The structured result of `open_session` or `close_session`."""
     if name == "close_session":
-        return {"closed": _handles.pop(find_handle(handle).id).id}
+        find_handle(handle).close()
+        return {"closed": True}
     _drop_idle_handles()
     new = Handle()
     if sum(each.owner == new.owner for each in _handles.values()) >= MOST_HANDLES_PER_CALLER:

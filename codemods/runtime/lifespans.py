@@ -1,5 +1,6 @@
 import asyncio
 import contextvars
+import gc
 import weakref
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -22,18 +23,44 @@ class SessionLifespans:
         self._states: dict[int, asyncio.Future[Any]] = {}
         self._ends: dict[asyncio.Task[None], asyncio.Event] = {}
 
-    async def _state_of(self, owner: object) -> Any:
-        """What the lifespan yields for an owner. It ends when nothing refers to the owner any more."""
-        loop, key = asyncio.get_running_loop(), id(owner)
-        if key not in self._states:
-            self._states[key], end = loop.create_future(), asyncio.Event()
-            # The request's own context would keep the owner alive.
-            task = loop.create_task(self._hold(self._states[key], end), context=contextvars.Context())
-            self._ends[task] = end
-            task.add_done_callback(self._ends.pop)
-            weakref.finalize(owner, self._states.pop, key)
-            weakref.finalize(owner, lambda: loop.is_closed() or loop.call_soon_threadsafe(end.set))
-        return await asyncio.shield(self._states[key])
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["SessionLifespans"]:
+        try:
+            yield self
+        finally:
+            for end in self._ends.values():
+                end.set()
+            await asyncio.gather(*self._ends)
+
+    @asynccontextmanager
+    async def for_request(self, ctx: Any, method: str | None) -> AsyncIterator[Any]:
+        is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
+        client = self if ctx.request is None else None if is_modern else ctx.session.client_params
+        if method in ("initialize", "server/discover"):
+            yield None
+        elif owner := current_handle.get() or client:
+            yield await asyncio.shield(self._states.get(id(owner)) or self._open(owner))
+        else:
+            async with self._enter() as value:
+                yield value
+
+    def _open(self, owner: object) -> asyncio.Future[Any]:
+        """The SDK does not say when a client that shook hands is gone, so its lifespan ends when it is collected."""
+        loop, key, end = asyncio.get_running_loop(), id(owner), asyncio.Event()
+        if len(self._states) % 64 == 63:
+            gc.collect()
+
+        def leave() -> None:
+            del self._states[key]
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(end.set)
+
+        state = self._states[key] = loop.create_future()
+        task = loop.create_task(self._hold(state, end), context=contextvars.Context())
+        self._ends[task] = end
+        task.add_done_callback(self._ends.pop)
+        getattr(owner, "on_close", []).append(weakref.finalize(owner, leave))
+        return state
 
     async def _hold(self, state: asyncio.Future[Any], end: asyncio.Event) -> None:
         try:
@@ -45,30 +72,9 @@ class SessionLifespans:
                 raise
             state.set_exception(error)
 
-    @asynccontextmanager
-    async def for_request(self, ctx: Any) -> AsyncIterator[Any]:
-        is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
-        client = self if ctx.request is None else None if is_modern else ctx.session.client_params
-        if owner := current_handle.get() or client:
-            yield await self._state_of(owner)
-        else:
-            async with self._enter() as value:
-                yield value
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator["SessionLifespans"]:
-        try:
-            yield self
-        finally:
-            for end in self._ends.values():
-                end.set()
-            await asyncio.gather(*self._ends)
-
 
 async def _in_own_lifespan(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
-    if ctx.method in ("initialize", "server/discover"):
-        return await call_next(ctx)
-    async with ctx.lifespan_context.for_request(ctx) as value:
+    async with ctx.lifespan_context.for_request(ctx, ctx.method) as value:
         return await call_next(replace(ctx, lifespan_context=value))
 
 

@@ -3,6 +3,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any, cast
 
 from mcp import ServerSession, types
@@ -30,23 +31,25 @@ class LastingSession:
             self.serving.reset(token)
 
 
-def keep_sessions(server: Server[Any] | MCPServer[Any], limit: int = 10_000) -> None:
-    """Make `ctx.session` the same object on each of a client's requests, so that state can be kept under it.
+_stdio_client = SimpleNamespace()
 
-    That holds for a client that shook hands, and for the one client of a stdio server. A 2026-07-28 request
-    over HTTP does not say whose it is, and gets a session of its own. The `limit` most recent clients are kept.
-    """
-    sessions: dict[int, LastingSession] = {}
+
+def lasting_session(ctx: Any) -> LastingSession | None:
+    """For a client that shook hands, or the one client of a stdio server. Any other does not say who it is."""
+    client = ctx.session.client_params  # It lives as long as the connection.
+    if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+        client = _stdio_client if ctx.request is None else None
+    if client and not hasattr(client, "_lasting_session"):
+        object.__setattr__(client, "_lasting_session", LastingSession(ctx.session))
+    return getattr(client, "_lasting_session", None)
+
+
+def keep_sessions(server: Server[Any] | MCPServer[Any]) -> None:
+    """Make `ctx.session` the same object on each of a client's requests, so that state can be kept under it."""
 
     async def keep(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:
-        is_modern = ctx.protocol_version in MODERN_PROTOCOL_VERSIONS
-        client = None if is_modern else ctx.session.client_params
-        is_known = ctx.request is None if is_modern else client is not None
-        if not is_known or isinstance(ctx.session, LastingSession):
+        if isinstance(ctx.session, LastingSession) or not (lasting := lasting_session(ctx)):
             return await call_next(ctx)
-        lasting = sessions[id(client)] = sessions.pop(id(client), LastingSession(ctx.session))
-        if len(sessions) > limit:
-            del sessions[next(iter(sessions))]
         with lasting.acting_through(ctx.session) as session:
             return await call_next(replace(ctx, session=session))
 

@@ -30,7 +30,7 @@ def is_rewritten_in_place(project: Project, handler: Handler) -> bool:
     if not function or len(function.decorators) > 1 or not isinstance(function.body, cst.IndentedBlock):
         return False
     signature = tree.module_of(function).text[slice(*_signature(function))]
-    takes = len(route.arguments) or len(parameters(function)[:1]) * route.method.endswith("/list")
+    takes = len(route.arguments or _request_parameters(function))
     if not function.asynchronous or re.search("[#*]", signature) or len(parameters(function)) != takes:
         return False
     values = returned(function)
@@ -196,12 +196,16 @@ def _arguments(handler: Handler, params: str, editor: Editor) -> list[str]:
     route, function = METHODS[last_name(handler.method)], handler.function
     if route.arguments == ("uri",):
         return [f"{editor.name('pydantic.AnyUrl', handler.use)}({params}.uri)"]
-    needed = [each for each in parameters(function) if each.name.value not in ("self", "cls")] if function else []
-    is_in_place = is_rewritten_in_place(editor.project, handler)
-    if not route.arguments and any(is_in_place or not each.default for each in needed):
+    if not route.arguments and function and _request_parameters(function):
         request = editor.name(f"mcp.types.{route.result.removesuffix('Result')}Request", handler.use)
         return [f"{request}(params={params})"]
     return [f"{params}.{field}" for field in route.arguments]
+
+
+def _request_parameters(function: cst.FunctionDef) -> list[cst.Param]:
+    """A listing function got the request if it declared a parameter of that type, with no default."""
+    typed = (each for each in parameters(function) if each.annotation and "Request" in tree.code(each.annotation))
+    return [each for each in typed if not each.default][:1]
 
 
 def _checks(handler: Handler, ctx: str, params: str, editor: Editor) -> list[str]:

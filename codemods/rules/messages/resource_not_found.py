@@ -29,7 +29,7 @@ _CHECKED = 'A server of 2026-07-28 says "resource not found" with -32602'
 @rule("MCP431", "resource-not-found", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for module in project.mentioning("32002") if project.modules else ():
-        for number in (tree.parent(each) for each in module.nodes(cst.Integer) if each.value == "32002"):
+        for number in (tree.parent(each) for each in module.holding(cst.Integer, "32002") if each.value == "32002"):
             if isinstance(number, cst.UnaryOperation):
                 yield from _literal(project, number)
 

@@ -6,9 +6,9 @@ login or a scratch folder: one caller would read another's. The lifespan counts 
 it yields, or if it makes an in-memory database, a temporary folder, a random id or a browser page.
 
 The fix wraps it in `per_session()` (on `fastmcp`, `for_each_session()`), so each Legacy session has its own again, and
-so has each request without a session. It is left when the session's objects are collected, which may be some time after
-the session ends. A Modern client then forgets between calls, so unless the server was stateless the error stays, and
-`--unsafe-fixes` gives each handle a lifespan (see MCP601).
+so has each request without a session. A Modern client then forgets between calls, so unless the server was stateless
+the error stays, and `--unsafe-fixes` gives each handle a lifespan (see MCP601). The SDK does not say when a Legacy
+session ends, so its lifespan is left when its objects are collected, or else at shutdown.
 
 If the state is meant to be shared, as a cache is, add `# migrate: ignore[MCP604]` before you run the fix. In code
 written for the new SDK it is a warning.

@@ -12,7 +12,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from codemods.runtime.handles import SESSION_TOOLS, current_handle, find_handle, run_session_tool, with_session_argument
 from codemods.runtime.lifespans import Lifespan, SessionLifespans
-from codemods.runtime.sessions import LastingSession
+from codemods.runtime.sessions import LastingSession, lasting_session
 
 _STDIO_SESSION_ID = str(uuid4())
 
@@ -35,17 +35,12 @@ def in_session(ctx: Context) -> Context:
     return lasting
 
 
-_lasting_sessions: dict[str, LastingSession] = {}
-
-
-def session_of(ctx: Context, limit: int = 10_000) -> ServerSession:
-    """`ctx.session`, as one object for as long as the id lasts. The `limit` most recent are kept."""
-    if not has_own_session(ctx) and not current_handle.get():
+def session_of(ctx: Context) -> ServerSession:
+    """`ctx.session`, as one object for as long as the id of `in_session` lasts."""
+    if handle := current_handle.get():
+        lasting = handle.session = handle.session or LastingSession(ctx.session)
+    elif not (lasting := ctx.request_context and lasting_session(ctx.request_context)):
         return ctx.session
-    key = in_session(ctx).session_id
-    lasting = _lasting_sessions[key] = _lasting_sessions.pop(key, LastingSession(ctx.session))
-    if len(_lasting_sessions) > limit:
-        del _lasting_sessions[next(iter(_lasting_sessions))]
     lasting.serving.set(ctx.session)
     return cast(ServerSession, lasting)
 
@@ -106,11 +101,9 @@ class OwnLifespans(Middleware):
 
     async def on_request(self, context: MiddlewareContext[Any], call_next: Any) -> Any:
         request = context.fastmcp_context and context.fastmcp_context.request_context
-        if not request or context.method in ("initialize", "server/discover"):
+        if not request or request.lifespan_context is not _PER_SESSION:  # One request may pass here several times.
             return await call_next(context)
-        if request.lifespan_context is not _PER_SESSION:  # One request may pass here several times.
-            return await call_next(context)
-        async with self._lifespans.for_request(request) as request.lifespan_context:
+        async with self._lifespans.for_request(request, context.method) as request.lifespan_context:
             try:
                 return await call_next(context)
             finally:

@@ -10,7 +10,6 @@ from mcp.server import Server, ServerRequestContext
 from codemods.runtime.lowlevel.request_context import request_ctx
 
 Handler = Callable[[ServerRequestContext[Any], Any], Awaitable[Any]]
-_FOR_CLIENT = (types.MISSING_REQUIRED_CLIENT_CAPABILITY, types.URL_ELICITATION_REQUIRED)
 
 
 def report_errors(handler: Handler) -> Handler:
@@ -23,8 +22,10 @@ def report_errors(handler: Handler) -> Handler:
             return await handler(ctx, params)
         except Exception as error:
             is_call = isinstance(params, types.CallToolRequestParams)
-            if isinstance(error, MCPError) and (not is_call or error.code in _FOR_CLIENT):
-                raise
+            if isinstance(error, MCPError):
+                needs_client = "requiredCapabilities" in str(error.data)
+                if needs_client or not is_call or error.code == -32042:
+                    raise  # The client has to act on it, and not the model.
             logging.getLogger(__name__).exception("%s failed", handler.__name__)
             if not is_call:
                 raise MCPError(0, str(error)) from error

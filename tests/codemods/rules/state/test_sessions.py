@@ -41,8 +41,21 @@ def test_a_key_is_followed_through_functions_and_modules(tmp_path):
     assert_marked(tmp_path, {"server.py": STANDALONE + source, "carts.py": carts}, "fastmcp<4")
 
 
-def test_a_session_of_unknown_type_is_a_warning(tmp_path):
-    body = "context = getattr(mcp, 'request_context')\ncarts.get(getattr(context, 'session', None))  # MCP601 warning"
+@pytest.mark.parametrize(
+    "body",
+    [
+        "db.execute('insert into carts values (?, ?)', (ctx.session_id, item))  # MCP601 error",
+        "(ROOT / f'{ctx.session_id}.json').write_text(item)  # MCP601 error",
+        "return [row for row in rows if row.owner == ctx.session_id]  # MCP601 error",
+        "who = ctx.session_id\nlog.info('call', extra={'session': who})\nreturn {'session': who, 'x': job.session_id}",
+    ],
+)
+def test_an_id_that_names_something(tmp_path, body):
+    assert_marked(tmp_path, STANDALONE + tool(body), "fastmcp<4")
+
+
+def test_a_session_of_unknown_type(tmp_path):
+    body = "context = getattr(mcp, 'request_context')\ncarts.get(getattr(context, 'session', None))  # MCP601 error"
     assert_marked(tmp_path, OLD + tool(body), LEGACY)
 
 
@@ -53,14 +66,14 @@ def test_tests_are_not_reported(tmp_path):
 @pytest.mark.parametrize(
     "body",
     [
-        "key = request.headers.get('Mcp-Session-Id')  # MCP602 warning\nreturn carts[key]",
-        "return carts.get(headers[b'mcp-session-id'].decode())  # MCP602 warning",
+        "key = request.headers.get('Mcp-Session-Id')\nreturn carts[key]  # MCP602 error",
+        "return carts.get(headers[b'mcp-session-id'].decode())  # MCP602 error",
         "key = request.headers.get('mcp-session-id')\nlog.debug(f'session {key}')",
         "cors(expose_headers=['Mcp-Session-Id'])\nheaders['Mcp-Session-Id'] = item",
     ],
 )
 def test_the_session_header(tmp_path, body):
-    assert_marked(tmp_path, NEW + tool(body))
+    assert_marked(tmp_path, NEW + tool(body) + HTTP)
 
 
 @pytest.mark.parametrize(
@@ -81,14 +94,16 @@ def test_what_fastmcp_kept_for_a_session(tmp_path, source):
 @pytest.mark.parametrize(
     ("body", "run"),
     [
-        ("state = ctx.request_context.lifespan_context\nstate.user = item  # MCP604 warning", HTTP),
-        ("ctx.request_context.lifespan_context['cart'].append(item)  # MCP604 warning", HTTP),
+        ("state = ctx.request_context.lifespan_context\nstate.user = item  # MCP604 error", HTTP),
+        ("ctx.request_context.lifespan_context['cart'].append(item)  # MCP604 error", HTTP),
+        ("cart = ctx.request_context.lifespan_context.get('cart')  # MCP604 error\ncart[item] = 1", HTTP),
+        ("await ctx.request_context.lifespan_context.ftp.login(item)  # MCP604 error", "mcp.run(transport=chosen)\n"),
         ("ctx.request_context.lifespan_context.user = item", "mcp.run()\n"),
         ("state = ctx.request_context.lifespan_context\nawait state.db.add(item)\nreturn state.db.query(item)", HTTP),
     ],
 )
 def test_state_in_the_lifespan(tmp_path, body, run):
-    assert_marked(tmp_path, OLD + tool(body) + run, LEGACY)
+    assert_marked(tmp_path, OLD.replace("'s'", "'s', lifespan=opened") + tool(body) + run, LEGACY)
 
 
 def test_a_list_that_depends_on_the_client(tmp_path):
@@ -101,7 +116,7 @@ def test_a_list_that_depends_on_the_client(tmp_path):
             return params and params.clientInfo.name == "editor"
 
         @server.list_tools()
-        async def tools():  # MCP605 warning
+        async def tools():  # MCP605 error
             return ALL if is_editor() else SOME
 
         @server.list_prompts()
