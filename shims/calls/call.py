@@ -165,7 +165,7 @@ class Call(Inquiry):
             question.shown = True
             self.answer({key: self._early_answers[key]})
             question.shown = False
-        if self.is_attended and len(self.questions) == 1:
+        if self.state is _ATTENDED and len(self.questions) == 1:
             asyncio.get_running_loop().call_later(_GATHER_SECONDS, self._rouse)
 
     def log(self, message: Message) -> bool:

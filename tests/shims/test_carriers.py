@@ -64,6 +64,14 @@ async def test_the_newest_carries_it_and_keeps_its_own_result_whatever_happens(
     assert (said(await turns[0].result()), calls[1].is_cancelled) == ("asker", False)
 
 
+async def test_a_carrier_whose_client_has_gone_leaves_no_later_question_hanging(client, played):
+    _, calls = await two_calls(client, played)
+    await calls[1].elicit()
+    calls[0].reply(text("done"))
+    async with asyncio.timeout(60):
+        assert (await calls[1].elicit())["result"] == {"action": "cancel"}
+
+
 async def test_a_carrier_is_not_cancelled_at_the_bound_on_suspended_calls(start_front, played):
     client = (await start_front(single_client=True, max_suspended_calls=1)).modern(None, FORMS)
     first = client.call()

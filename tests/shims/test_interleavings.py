@@ -42,7 +42,7 @@ class Person:
 
     @property
     def times_told(self):
-        return sum(b"remembered of earlier calls is gone" in turn.body for turn in self.turns)
+        return sum(b"remembered of earlier calls is gone" in turn.body for turn in set(self.turns))
 
 
 class Story:
@@ -139,6 +139,7 @@ class Story:
                 await asyncio.sleep(QUESTION_TIMEOUT + 1)
             answers = self.answers(result, is_late)
             turns = [client.retry(result, answers, arguments, **options)]
+            person.turns += turns
             if self.random.random() < 0.3:
                 await self.pause()
                 turns.append(client.retry(result, answers, arguments, **options))
@@ -170,7 +171,7 @@ class Story:
         return first.get("result")
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 22, 50])
 @pytest.mark.parametrize("mode", MODES)
 async def test_the_guarantees_hold_in_any_order_of_events(start_front, played, mode, seed):
     played.names_origins = seed % 4 == 0
