@@ -52,8 +52,8 @@ def check(project: Project) -> Iterator[Hit]:
     for patched in project.attributes_in(project.matching(rb"\.(?:call_tool|get_prompt|read_resource) ="), *_TAKES):
         value, name = scopes.assigned(patched), patched.attr.value
         is_ours = value and (is_a(project, patched.value, *_PATCHED) or last_name(patched.value) == "_tool_manager")
-        for function in project.definitions(value) if value and is_ours and not is_test(project, patched) else ():
-            given = getattr(function, "params", None)
+        for stand_in in project.definitions(value) if value and is_ours and not is_test(project, patched) else ():
+            given = getattr(stand_in, "params", None)
             if given and len(given.params) < _TAKES[name] and not isinstance(given.star_arg, cst.Param):
                 remedy = "Take the context after the other arguments, pass it on, and return the new result type."
                 yield Hit(patched, f"The SDK passes a context to `{name}()` now", remedy=remedy)
