@@ -7,6 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Coroutine
+from contextlib import nullcontext
 from typing import Any
 
 from shims.app import ShimApp
@@ -19,6 +20,8 @@ logger = logging.getLogger(__name__)
 _EXIT_AT_ONCE_SECONDS = 1
 _COLLECT_AFTER_OBJECTS = 20_000
 """At Python's own threshold, a burst of requests spends a tenth of its time in collections that find nothing."""
+_KEEP_ALIVE_SECONDS = 75
+"""Longer than load balancers keep an idle connection, so that none sends a call on one that is closing."""
 
 
 def run(serving: Coroutine[Any, Any, None]) -> None:
@@ -51,17 +54,40 @@ async def serve_stdio(endpoint: Endpoint, settings: Settings) -> None:
 
 
 async def serve_http(app: ShimApp, listener: socket.socket) -> None:
-    from shims.front.server import listening
-
     stop = _Stop()
-    async with app.serving() as shim, listening(app.chain, listener):
+    async with app.serving() as shim:
+        # Imported while the server starts.
+        import uvicorn
+
+        class Server(uvicorn.Server):
+            capture_signals = staticmethod(nullcontext)  # type: ignore[assignment]
+
+        config = uvicorn.Config(
+            app.chain,
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=2,
+        )
+        server = Server(config)
+        logging.getLogger("uvicorn.error").addFilter(_is_not_about_a_closed_stream)
+        serving = asyncio.create_task(server.serve([listener]))
         host, port = listener.getsockname()[:2]
         logger.info("serving %s at http://%s:%d/mcp", app.upstream, f"[{host}]" if ":" in host else host, port)
-        await _first(shim.launcher.unusable, stop.asked.wait())
+        await _first(shim.launcher.unusable, stop.asked.wait(), serving)
         if stop.asked.is_set():
             logger.info("draining", extra=shim.gauges())
         await _first(app.drain(shim), stop.insisted.wait())
         stop.close_sessions(shim)
+        server.should_exit = True
+        await serving
     if shim.launcher.unusable.done():
         raise shim.launcher.unusable.result()
 
@@ -97,3 +123,8 @@ async def _first(*waits: asyncio.Future[Any] | Coroutine[Any, Any, Any]) -> None
     for future, wait in zip(futures, waits, strict=True):
         if future is not wait:
             future.cancel()
+
+
+def _is_not_about_a_closed_stream(record: logging.LogRecord) -> bool:
+    """Returning early is how ASGI closes the connection of a client that does not read."""
+    return "without completing response" not in str(record.msg)

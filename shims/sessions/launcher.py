@@ -8,8 +8,10 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
+from shims.protocol import capabilities
+from shims.protocol.jsonrpc import member
 from shims.settings import Settings
-from shims.upstream import Command, Endpoint, Message, Receiver, RequestId, Transport, TransportError
+from shims.upstream import Command, Endpoint, Message, Receiver, RequestId, Transport, TransportError, Url
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +39,8 @@ class Launcher:
         self.is_modern_only = False
         """It refused `initialize` as only a Modern server would."""
         self.is_closing = False
+        self.endings = 0
+        """How many sessions have ended on a server whose tasks suffer from that."""
         self.needs_callers_env = needs_callers_env
         """The server runs on each caller's own credential, so that its failures say nothing about other callers."""
         self._settings = settings
@@ -66,6 +70,8 @@ class Launcher:
     async def connect(self, receiver: Receiver, env: Mapping[str, str], lineage: str | None) -> Transport:
         """Earlier processes of the same lineage exit first: they may hold a lock, or have something to save."""
         await self._wait_for_earlier(lineage)
+        if self._leaving and self._has_fragile_tasks:
+            await asyncio.wait(self._leaving)
         while len(self._leaving) > self._settings.limits.max_sessions:
             await asyncio.wait(self._leaving, return_when=asyncio.FIRST_COMPLETED)
         while self._spares and not env:
@@ -97,6 +103,7 @@ class Launcher:
     def retire(self, transport: Transport, lineage: str | None, *, has_memory: bool) -> None:
         """Close a connection in the background. A server that may have something to save gets time for that."""
         grace = self._settings.limits.drain_timeout if has_memory or self.is_closing else _BRIEF_GRACE_SECONDS
+        self.endings += self._has_fragile_tasks
         task = self.in_background(transport.close(grace))
         self._leaving[task] = transport, lineage
         task.add_done_callback(self._leaving.pop)
@@ -145,6 +152,11 @@ class Launcher:
         self._discard_spares()
         while self._background:
             await asyncio.wait(self._background)
+
+    @property
+    def _has_fragile_tasks(self) -> bool:
+        """On HTTP, mcp 1.x starts no task in any session once one has ended, until another begins."""
+        return isinstance(self.endpoint, Url) and capabilities.runs_tasks(member(self.hello, "capabilities"))
 
     async def _wait_for_earlier(self, lineage: str | None) -> None:
         if self._trial and self._trial[1] == lineage:

@@ -79,6 +79,7 @@ class Session:
         self.subscribed: set[str] = set()
         self.ended = asyncio.Event()
         self._around = surroundings
+        self._endings = 0
         self._log_level: int | None = None
         self._client_info = request.meta.get(names.CLIENT_INFO) or _OWN_NAME
 
@@ -99,11 +100,16 @@ class Session:
         is_attended = any(carrier.is_attended for carrier in self.router.carriers.values())
         return bool(self.users or self.watchers) and not self.opening and not is_attended
 
+    @property
+    def may_fail_tasks(self) -> bool:
+        return self.runs_tasks and self._endings != self._around.launcher.endings
+
     async def open(self) -> None:
         """Raises `TransportError`."""
         launcher, settings = self._around.launcher, self._around.settings
         own_roots = {"roots": {"listChanged": True}} if settings.roots else {}
         self.link.transport = await launcher.connect(self, self.env, self.lineage)
+        self._endings = launcher.endings
         try:
             self.hello = await self._shake_hands(own_roots | self.declared)
         except TransportError:

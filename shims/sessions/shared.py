@@ -53,7 +53,7 @@ class SharedSessions:
         if not group or group[-1].opening:
             return None
         lease = bool(request.capabilities or request.log_level is not None) and _hears(request)
-        return group[-1] if _admits(group[-1], lease=lease) else None
+        return group[-1] if _admits(group[-1], request, lease=lease) else None
 
     async def choose(self, request: Request, tenant: str | None, *, passive: bool) -> Session:
         single_use = self._isolates and request.may_remember and not passive
@@ -64,7 +64,7 @@ class SharedSessions:
         while True:
             group = self._groups.get(key, []) if key else []
             for session in reversed(group):
-                if passive or _admits(session, lease=lease):
+                if passive or _admits(session, request, lease=lease):
                     return session
             now = time.monotonic()
             if sum(bool(session.opening) for session in group) >= _MAX_STARTING:
@@ -106,9 +106,11 @@ def _hears(request: Request) -> bool:
     return (can_be_asked or request.log_level is not None) and request.may_remember
 
 
-def _admits(session: Session, *, lease: bool) -> bool:
+def _admits(session: Session, request: Request, *, lease: bool) -> bool:
     """Takes the lease, if one is wanted and can be had."""
     if session.leased or session.is_doomed or (lease and (session.users or session.router.is_tainted)):
+        return False
+    if session.may_fail_tasks and request.method == "tools/call" and request.declares_tasks:
         return False
     session.leased = lease
     return True
