@@ -40,7 +40,8 @@ def passed_to(project: Project, node: cst.CSTNode) -> list[str]:
 
 @remembered
 def reached_modules(project: Project) -> list[Module]:
-    return [*dict.fromkeys([*project.modules, *map(tree.module_of, _reached(project))])]
+    modules = dict.fromkeys([*project.modules, *map(tree.module_of, _reached(project))])
+    return [each for each in modules if each.path not in project.support]
 
 
 @remembered

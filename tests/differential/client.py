@@ -110,7 +110,8 @@ class Client:
         elif "id" in message:
             self._send({"id": message["id"], "result": self._answer(message)})
         else:
-            self.notifications.append(message)
+            params = {key: value for key, value in (message.get("params") or {}).items() if key != "_meta"}
+            self.notifications.append(message if params else {"method": message["method"]})
 
     def _answer(self, request):
         self.questions.append({"method": request["method"], "params": request.get("params") or {}})

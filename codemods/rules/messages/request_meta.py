@@ -19,6 +19,7 @@ from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 
 _TOKEN = "progressToken"
+_BY_NAME = ("getattr", "hasattr", "setattr")
 _MESSAGE = "A request's `meta` is a dict now"
 
 
@@ -32,7 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
             key = attribute.attr.value
             if not hasattr(dict, key) and _is_meta(project, attribute.value, key):
                 yield _attribute_hit(project, attribute)
-        for call in filter(None, map(tree.call_of, [*module.names("getattr"), *module.names("hasattr")])):
+        for call in filter(None, (tree.call_of(each) for name in _BY_NAME for each in module.names(name))):
             key = (string_value(call.args[1].value) if len(call.args) > 1 else "") or ""
             if key and is_unported(project, call) and _is_meta(project, call.args[0].value, key):
                 yield Hit(call, _MESSAGE, partial(_look_up, call, key))
@@ -88,6 +89,9 @@ def _attribute_hit(project: Project, attribute: cst.Attribute) -> Hit:
 
 def _look_up(call: cst.Call, name: str, editor: Editor) -> None:
     meta, key = f"({editor.text(call.args[0].value)} or {{}})", _key(name)
+    if last_name(call.func) == "setattr":
+        editor.replace(call, f"{editor.text(call.args[0].value)}.update({{{key}: {editor.text(call.args[2].value)}}})")
+        return
     default = [editor.text(each.value) for each in call.args[2:] if last_name(each.value) != "None"]
     is_test_for = last_name(call.func) == "hasattr"
     editor.replace(call, f"({key} in {meta})" if is_test_for else f"{meta}.get({', '.join([key, *default])})")

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tests.differential.feature import Feature, call
+from tests.differential.feature import Feature, Probe, call
 from tests.differential.features.mcpserver import FLAVOUR, SINCE_1_9, SINCE_1_20
 
 __all__ = ["FEATURES", "FLAVOUR"]
@@ -328,6 +328,28 @@ THREADS = [
         flagged="MCP204",
     ),
     Feature(
+        "sdk-patched",
+        """
+        from mcp.server.fastmcp.utilities.func_metadata import FuncMetadata
+
+        original = FuncMetadata.convert_result
+
+        def without_text(self, result):
+            converted = original(self, result)
+            return ([], converted[1]) if isinstance(converted, tuple) else converted
+
+        FuncMetadata.convert_result = without_text
+
+        @mcp.tool()
+        def terse() -> str:
+            return "a"
+        """,
+        [call("terse")],
+        SINCE_1_20,
+        ("stdio",),
+        flagged="MCP123",
+    ),
+    Feature(
         "schema-edited",
         """
         @mcp.tool()
@@ -380,6 +402,17 @@ CONTEXT = [
             return far_away()
         """,
         [call("about"), call("ambient")],
+    ),
+    Feature(
+        "context-meta",
+        """
+        @mcp.tool()
+        async def tagged(ctx: Context):
+            meta = ctx.request_context.meta
+            setattr(meta, "tag", meta.team)
+            return [getattr(meta, "tag", None), hasattr(meta, "other"), meta.progressToken]
+        """,
+        [Probe("tools/call", {"name": "tagged", "arguments": {}, "_meta": {"team": "red", "progressToken": 1}})],
     ),
     Feature(
         "described",
