@@ -30,13 +30,14 @@ def listen_for_changes(server: Server[Any]) -> None:
 
 
 def promise_no_changes(server: Server[Any]) -> None:
-    """Acknowledge `subscriptions/listen` and end it at once, and invite nobody to it."""
+    """Acknowledge `subscriptions/listen` and end it at once, and invite nobody."""
 
     async def listen(ctx: Any, params: Any) -> Any:
-        result: Any = {"_meta": {"io.modelcontextprotocol/subscriptionId": ctx.request_id}}
-        note = types.SubscriptionsAcknowledgedNotification(params=result | {"notifications": {}})
+        meta = {"io.modelcontextprotocol/subscriptionId": ctx.request_id}
+        empty: Any = {"_meta": meta, "notifications": {}}
+        note = types.SubscriptionsAcknowledgedNotification(params=empty)
         await ctx.session.send_notification(note, ctx.request_id)
-        return result
+        return {"_meta": meta}
 
     async def discover(ctx: Any, params: Any) -> types.DiscoverResult:
         return types.DiscoverResult(

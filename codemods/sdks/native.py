@@ -158,8 +158,10 @@ def _add_handler(handler: Handler, editor: Editor) -> None:
     given = _arguments(handler, params, editor)
     code = f"await {callee}({keyword * (not route.arguments and bool(given))}{', '.join(given)})"
     if route.method == "tools/call" and _checks_output(project, handler):
-        tool = f"await {editor.name('mcp_support.listed_tool', use)}({table_of(editor, handler)}, ctx, params.name)"
-        last = [f"value = {code}", f"return {editor.name('mcp_support.checked_result', use)}(value, {tool})"]
+        check = (
+            f"{editor.name('mcp_support.checked_result', use)}({table_of(editor, handler)}, ctx, params.name, value)"
+        )
+        last = [f"value = {code}", f"return await {check}"]
     elif route.result:
         is_plain = function and all(each.decorator is handler.call for each in function.decorators)
         value = Returned(code, use, returned(function) if function and is_plain else None, function)

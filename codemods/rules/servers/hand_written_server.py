@@ -92,7 +92,7 @@ def _handshake(project: Project, module: Module) -> cst.CSTNode | None:
 
 def _shim_command(project: Project, module: Module) -> str:
     if _WEB.search(module.text):
-        return "migrate shim --port 8001 --url URL"
+        return "migrate shim --port 8001 --single-client --url URL"
     layout = project.layout
     home, package = layout.project_of(module.path), layout.module_name(module.path).partition(".")[0]
     scripts = {}

@@ -17,7 +17,6 @@ def report_errors(handler: Handler) -> Handler:
 
     @wraps(handler)
     async def handle(ctx: ServerRequestContext[Any], params: Any) -> Any:
-        token = request_ctx.set(ctx) if ctx else None
         try:
             return await handler(ctx, params)
         except Exception as error:
@@ -31,6 +30,18 @@ def report_errors(handler: Handler) -> Handler:
                 raise MCPError(0, str(error)) from error
             text = types.TextContent(text=str(error))
             return types.CallToolResult(content=[text], is_error=True)
+
+    return handle
+
+
+def as_current_request(handler: Handler) -> Handler:
+    """Put the context in `request_ctx`, for code that is not handed it."""
+
+    @wraps(handler)
+    async def handle(ctx: ServerRequestContext[Any], params: Any) -> Any:
+        token = request_ctx.set(ctx) if ctx else None
+        try:
+            return await handler(ctx, params)
         finally:
             if token:
                 request_ctx.reset(token)
@@ -57,15 +68,11 @@ def remember_tools(handler: Handler) -> Handler:
     return handle
 
 
-async def listed_tool(server: Server[Any], ctx: Any, name: str) -> types.Tool | None:
-    entry = server.get_request_handler("tools/list")
-    page: Any = entry and await entry.handler(ctx, types.PaginatedRequestParams())
-    return {tool.name: tool for tool in page.tools}.get(name) if page else None
-
-
 async def check_arguments(server: Server[Any], ctx: Any, params: Any) -> None:
     """Refuse a call that breaks its tool's input schema. The SDK does not."""
-    if tool := await listed_tool(server, ctx, params.name):
+    entry = server.get_request_handler("tools/list")
+    page: Any = entry and await entry.handler(ctx, types.PaginatedRequestParams())
+    if tool := page and {each.name: each for each in page.tools}.get(params.name):
         try:
             jsonschema.validate(params.arguments or {}, tool.input_schema)
         except jsonschema.ValidationError as error:

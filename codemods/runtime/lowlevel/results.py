@@ -5,6 +5,7 @@ from typing import Any
 
 import jsonschema  # type: ignore[import-untyped, unused-ignore]
 from mcp import types
+from mcp.server import Server
 from mcp.server.lowlevel.helper_types import ReadResourceContents
 
 
@@ -21,10 +22,14 @@ def call_result(value: Any) -> Any:
     return types.CallToolResult(content=list(value))
 
 
-def checked_result(value: Any, tool: types.Tool | None) -> Any:
+async def checked_result(server: Server[Any], ctx: Any, name: str, value: Any) -> Any:
     """Like `call_result`, and refuses what breaks the tool's output schema."""
-    result = call_result(value)
-    if result is value or tool is None or tool.output_schema is None:
+    result, entry = call_result(value), server.get_request_handler("tools/list")
+    if result is value or entry is None:
+        return result
+    page: Any = await entry.handler(ctx, types.PaginatedRequestParams())
+    tool = {each.name: each for each in page.tools}.get(name)
+    if tool is None or tool.output_schema is None:
         return result
     if result.structured_content is None:
         problem = "outputSchema defined but no structured output returned"

@@ -42,7 +42,7 @@ def test_what_it_lacks_follows_from_what_it_does(tmp_path):
     [
         ({}, "-- python -m shop.server"),
         ({"pyproject.toml": '[project.scripts]\nother = "x:y"\nshop-mcp = "shop.cli:main"\n'}, "-- shop-mcp"),
-        ({"shop/server.py": f"import flask\n{SERVER}"}, "--port 8001 --url URL"),
+        ({"shop/server.py": f"import flask\n{SERVER}"}, "--port 8001 --single-client --url URL"),
     ],
 )
 def test_the_shim_command(tmp_path, more, command):
