@@ -48,7 +48,8 @@ class Source:
 
     def spelled(self, *words: str, start: int = 0, end: int | None = None) -> Iterator["Node"]:
         """The names, numbers and whole strings that read exactly so."""
-        for word in map(str.encode, words):
+        # The parser makes up an empty name where one is missing.
+        for word in map(str.encode, filter(None, words)):
             at = self.data.find(word, start, end)
             while at >= 0:
                 after = at + len(word)

@@ -21,17 +21,23 @@ _REFUSAL_NAME = r"(?i)declin|cancel|denied|reject|abort|refus"
 def check(model: Model) -> Iterator[Hit]:
     for name, kind in model.questions:
         function = name.enclosing(*FUNCTIONS) or name.source.root
-        is_legacy_only = model.serves_modern and function.says(f"{_KNOWS_THE_ERA}|getClientCapabilities")
-        severity: Severity = "warning" if is_legacy_only else "error"
-        yield Hit("MCP402", severity, name, f"A client of 2026-07-28 cannot be sent this {kind} request")
+        yield Hit(
+            "MCP402", _severity(model, function), name, f"A client of 2026-07-28 cannot be sent this {kind} request"
+        )
         if kind == "elicitation" and (call := call_of(name)) and not function.says(_KNOWS_THE_ERA):
             yield from _failing_open(model, call, _MAX_HOPS)
     for call in model.calls_to("UrlElicitationRequiredError"):
-        yield Hit("MCP402", "error", call, "2026-07-28 has no error that asks the user to visit a URL")
+        severity = _severity(model, call.enclosing(*FUNCTIONS) or call)
+        yield Hit("MCP402", severity, call, "2026-07-28 has no error that asks the user to visit a URL")
     for call in model.handlers("notifications/roots/list_changed"):
         yield Hit(
             "MCP701", model.unless_ported("warning"), callee_name(call), "A Modern client never announces new roots"
         )
+
+
+def _severity(model: Model, function: Node) -> Severity:
+    is_for_legacy_clients = model.serves_modern and function.says(f"{_KNOWS_THE_ERA}|getClientCapabilities")
+    return "warning" if is_for_legacy_clients else "error"
 
 
 def _failing_open(model: Model, call: Node, hops: int) -> Iterator[Hit]:

@@ -1,6 +1,7 @@
 """A line that ends in `// MCPnnn` must get that finding, and no other line any."""
 
 import json
+import random
 import re
 import subprocess
 import sys
@@ -116,7 +117,7 @@ app.server.setRequestHandler(SetLevelRequestSchema, handler);
 console.log({ method: "roots/list" });
 throw new Error(-32002, "Server not initialized");
 app.registerTool("a", { inputSchema }, ({ sessionId }) => shells.get(sessionId));
-app.registerTool("b", { inputSchema }, (args, extra) => { log(extra.sessionId); return shells[args.sessionId]; });
+app.registerTool("b", { inputSchema }, (args, extra) => log(extra.sessionId, shells[args.sessionId]));
 function inner(app: Bot, ctx: { sessionId: string }) { app.listRoots(); return shells.get(ctx.sessionId); }
 cors({ allowedHeaders: ["Content-Type"] });
 """,
@@ -241,6 +242,19 @@ def test_deep_nesting_and_long_chains_of_names_do_not_stop_a_scan(scan):
     chain = "".join(f"const a{n + 1} = a{n};\n" for n in range(500))
     source = f"{SERVER}const a0 = app;\n{chain}{'(' * 300}a500.server.elicitInput(){')' * 300};"
     assert found(scan({"package.json": OLD, "a.ts": source})) == {("a.ts", 504, "MCP402")}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_garbled_source_never_crashes_or_hangs_a_scan(scan, name):
+    chance = random.Random(name)
+    for _ in range(15):
+        files = {"package.json": OLD}
+        for path, text in PROJECTS[name].items():
+            tokens = re.findall(r'\w+|"[^"\n]*"|\s+|.', text)
+            files[path] = "".join(
+                each if chance.random() > 0.02 else chance.choice(["", *tokens[:9]]) for each in tokens
+            )
+        assert "MCP001" in {each.code for each in scan(files).findings}
 
 
 def test_one_report_for_both_languages_and_a_fix_that_leaves_the_scripts(scan):
