@@ -142,9 +142,8 @@ class Module:
         place = PLACES[id(node)]
         outer = type(node) in (cst.Tuple, cst.GeneratorExp) or (parentheses and isinstance(node, cst.BaseExpression))
         first, last = (place.first, place.last) if outer else (place.inner_first, place.inner_last)
-        starts, ends = place.index.starts, place.index.ends
-        start = starts[min(first, len(starts) - 1)]
-        return Span(start, max(start, ends[min(last, len(ends)) - 1]))
+        start = place.index.starts[first]
+        return Span(start, max(start, place.index.ends[max(last, 1) - 1]))
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -91,10 +91,11 @@ class Index(CodegenState):
 
     def locate(self, text: str, offset: int = 0) -> None:
         """Finds each printed token in the text that was parsed, which begins at `offset`."""
-        tokens, self.tokens = self.tokens, []
+        # The printer takes back the last line end of a file that has none, after nodes have counted it.
+        tokens, self.tokens = [*self.tokens, ""], []
         if text.startswith("".join(tokens), offset):
             self.starts = [*accumulate(map(len, tokens), initial=offset)]
-            self.ends = self.starts[1:] or [offset]
+            self.ends = self.starts[1:]
             return
         # libcst loses some whitespace (`except E :`, form feeds).
         for token in tokens:
@@ -104,4 +105,3 @@ class Index(CodegenState):
             offset += len(token) if text.startswith(token, offset) else 0
             self.ends.append(offset)
         self.starts.append(offset)
-        self.ends = self.ends or [offset]

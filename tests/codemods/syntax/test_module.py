@@ -48,6 +48,16 @@ def test_late_tables_have_the_same_nodes_in_the_same_places(seed, monkeypatch):
     assert inside == [tree.span(each) for each in tree.inside(twin, cst.SimpleString)]
 
 
+@pytest.mark.parametrize(
+    "text", ["", "#", "def f():\n    yield 1", "try: f()\nexcept E : g()", "if a:\n  f()\n  # end"]
+)
+def test_a_file_without_a_last_line_end_can_be_searched_from_every_node(text):
+    module = Module(Path("a.py"), text.encode())
+    for kind, nodes in [*module.by_type.items()]:
+        assert all(node in tree.inside(module.tree, kind) for node in nodes if tree.code(node))
+        assert all(tree.code(name) == name.value for node in nodes for name in tree.inside(node, cst.Name))
+
+
 def test_only_a_table_that_holds_a_word_is_parsed_for_it():
     rows = ", ".join(f'"row {n}"' for n in range(200))
     module = Module(Path("a.py"), f'A = [{rows}]\nB = [{rows}, "Mcp-Session-Id"]\n'.encode())
