@@ -16,7 +16,7 @@ from codemods.model.classes import (
     is_unported,
 )
 from codemods.model.parts import Question
-from codemods.model.servers import passed_to, servers_for
+from codemods.model.servers import servers_for
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
@@ -28,6 +28,8 @@ _KINDS = {
     "list_roots": "roots",
 }
 _REQUESTS = {"ElicitRequest": "elicitation", "CreateMessageRequest": "sampling", "ListRootsRequest": "roots"}
+PORTED = {"mcp_support.elicit": "elicitation", "mcp_support.sample": "sampling", "mcp_support.list_roots": "roots"}
+"""What the methods of a `fastmcp` context become."""
 _FUNCTIONS = ("mcp.server.elicitation.elicit_with_validation", "mcp.server.elicitation.elicit_url")
 
 
@@ -64,20 +66,18 @@ def _candidates(project: Project) -> Iterator[Question]:
             yield from (Question(each, kind) for each in sends[:1])
     for call in project.calls_to(*_FUNCTIONS, "mcp.UrlElicitationRequiredError"):
         yield Question(call, "elicitation")
+    for name, kind in PORTED.items() if project.support else ():
+        calls = (tree.call_of(each) or tree.enclosing(each, cst.Call) for each in project.references(name))
+        yield from (Question(each, kind) for each in calls if each)
 
 
 def _is_fastmcp(project: Project, call: cst.Call) -> bool:
     return bool(servers_for(project, call, STANDALONE)) and not servers_for(project, call, *SERVERS)
 
 
-def unprepared_servers(project: Project, question: Question) -> list[cst.Call]:
-    """The servers that may run a question and cannot yet put it to a client of 2026-07-28."""
-    servers = servers_for(project, question.call, *SERVERS)
-    return [each for each in servers if not passed_to(project, each, "mcp_support.suspend_on_questions")]
-
-
 def knows_the_era(project: Project, question: Question) -> bool:
     """Whether code for the new SDK looks, before or after it asks, at whether it can."""
     code = tree.code(scopes.function_of(question.call) or question.call)
-    words = ("protocol_version", "can_send_request", "NoBackChannelError", "InputRequiredResult")
-    return not is_unported(project, question.call) and any(word in code for word in words)
+    words = ("protocol_version", "can_send_request", "NoBackChannelError", "InputRequiredResult", "input_responses")
+    is_ported = project.qualified(question.call.func) & PORTED.keys()
+    return not is_ported and not is_unported(project, question.call) and any(word in code for word in words)

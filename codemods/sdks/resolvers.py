@@ -1,21 +1,19 @@
 """Lifting a tool's question into a resolver, which keeps no state between rounds."""
 
-import builtins
 from dataclasses import dataclass
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.lines import start_with_comments
-from codemods.model.classes import CONTEXT, HIGH_LEVEL, SERVER_SESSION
+from codemods.model.classes import CONTEXT, HIGH_LEVEL
+from codemods.model.effects import REQUEST, Frame
+from codemods.model.library import Does
+from codemods.sdks.questions import Asker
 from codemods.syntax import scopes, tree
 from codemods.syntax.module import Span
 from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
-
-_PURE = ("len", "str", "int", "float", "repr", "round", "sorted", "min", "max", "sum", "abs", "bool")
-_PURE_METHODS = ("upper", "lower", "strip", "title", "format", "join", "capitalize")
-_SAMPLING = ("max_tokens", "system_prompt", "include_context", "temperature", "stop_sequences", "model_preferences")
 
 
 @dataclass(frozen=True)
@@ -28,11 +26,11 @@ class Lift:
     """The assignments before the question that it depends on."""
 
 
-def plan(project: Project, call: cst.Call) -> Lift | None:
-    """None unless the question is the tool's only one, always asked, and comes before anything with an effect."""
-    tool, awaited = scopes.function_of(call), tree.parent(call)
-    assignment = tree.parent(awaited) if isinstance(awaited, cst.Await) else None
-    if tool is None or not isinstance(assignment, cst.Assign) or not _is_plain_tool(project, tool):
+def plan(project: Project, asker: Asker) -> Lift | None:
+    """None unless a tool always asks first, and changes nothing: a resolver's state can be sent twice."""
+    tool, call = asker.function, asker.questions[0].call
+    assignment = tree.parent(tree.parent(call) or call)
+    if asker.obstacle or asker.steps or not isinstance(assignment, cst.Assign) or not _is_plain_tool(project, tool):
         return None
     line, target = tree.statement(call), assignment.targets[0].target
     if tree.parent(line) is not tool.body or len(tool.body.body) < 2 or not _is_liftable_call(project, call):
@@ -44,10 +42,14 @@ def plan(project: Project, call: cst.Call) -> Lift | None:
     assignments = [
         each for each in steps if isinstance(each, cst.Assign) and isinstance(each.targets[0].target, cst.Name)
     ]
-    parts = [*(each.value for each in assignments), *(each.value for each in call.args)]
-    if len(assignments) != len(earlier) or not all(_is_plain(project, each, tool) for each in parts):
+    frame, parts = Frame(project, frozenset([call]), tool), [*assignments, *call.args]
+    if len(assignments) != len(earlier) or frame.does(tool.body) & Does.ACTS or any(map(frame.does, parts)):
         return None
-    if scopes.lookup(_resolver_name(tool), tool) or "\n" in "".join(tree.code(each) for each in assignments):
+    names = (each for part in parts for each in tree.inside(part, cst.Name))
+    if any(frame.value(each) == REQUEST for each in names) or any(tree.inside(each, cst.Await) for each in parts):
+        return None
+    schema = scopes.lookup(_schema(call).partition(".")[0], tool)
+    if not schema or tree.span(schema[-1]).start > tree.span(tool).start or scopes.lookup(_resolver_name(tool), tool):
         return None
     needed = _reads(*call.args)
     preparation: list[cst.Assign] = []
@@ -55,7 +57,8 @@ def plan(project: Project, call: cst.Call) -> Lift | None:
         if last_name(each.targets[0].target) in needed:
             needed |= _reads(each.value)
             preparation.insert(0, each)
-    return Lift(tool, call, assignment, target.value, preparation)
+    is_short = not any("\n" in tree.code(each) for each in preparation)
+    return Lift(tool, call, assignment, target.value, preparation) if is_short else None
 
 
 def _is_plain_tool(project: Project, tool: cst.FunctionDef) -> bool:
@@ -71,42 +74,13 @@ def _is_plain_tool(project: Project, tool: cst.FunctionDef) -> bool:
 
 
 def _is_liftable_call(project: Project, call: cst.Call) -> bool:
-    if not isinstance(call.func, cst.Attribute) or any(each.star for each in call.args):
-        return False
-    if call.func.attr.value == "elicit":
-        return project.is_instance(call.func.value, *CONTEXT) and len(call.args) == 2 and bool(_schema(call))
-    keywords = {last_name(each.keyword) for each in call.args} - {"", "messages", *_SAMPLING}
-    is_known = call.func.attr.value in ("create_message", "list_roots") and not keywords
-    return is_known and project.is_instance(call.func.value, SERVER_SESSION)
+    is_elicit = isinstance(call.func, cst.Attribute) and project.is_instance(call.func.value, *CONTEXT)
+    return is_elicit and last_name(call.func) == "elicit" and len(call.args) == 2 and bool(_schema(call))
 
 
 def _schema(call: cst.Call) -> str:
     schema = argument(call, "schema", 1)
     return tree.code(schema.value) if schema and isinstance(schema.value, cst.Name | cst.Attribute) else ""
-
-
-def _is_plain(project: Project, node: cst.CSTNode, tool: cst.FunctionDef) -> bool:
-    """Whether an expression gives the same value on every round, and does nothing else."""
-    if any(tree.inside(node, kind) for kind in (cst.Await, cst.NamedExpr, cst.Lambda, cst.Yield, cst.CompFor)):
-        return False
-    for call in tree.inside(node, cst.Call):
-        is_model = any(name.startswith("mcp.types.") for name in project.qualified(call.func))
-        if not is_model and last_name(call.func) not in (_PURE if isinstance(call.func, cst.Name) else _PURE_METHODS):
-            return False
-    return all(_is_steady(project, each, tool) for each in tree.inside(node, cst.Name) if scopes.is_use(each))
-
-
-def _is_steady(project: Project, name: cst.Name, tool: cst.FunctionDef) -> bool:
-    bindings = scopes.lookup(name.value, name)
-    if not bindings:
-        return hasattr(builtins, name.value)
-    if scopes.scope_of(bindings[0]) is tool:
-        return not project.is_instance(name, *CONTEXT)
-    if len(bindings) > 1 or tree.span(bindings[0]).start > tree.span(tool).start:
-        return False
-    is_class = any(isinstance(each, cst.ClassDef) for each in project.definitions(name))
-    is_sdk = any(each.startswith("mcp") for each in project.qualified(name))
-    return is_class or is_sdk or project.constant(name) is not None
 
 
 def _reads(*nodes: cst.CSTNode) -> set[str]:
@@ -123,16 +97,8 @@ def lift(planned: Lift, editor: Editor) -> None:
     def name(dotted: str) -> str:
         return editor.name(dotted, tool.decorators[0])
 
-    method = last_name(call.func)
-    marker = name("mcp.server.mcpserver." + {"elicit": "Elicit", "create_message": "Sample"}.get(method, "ListRoots"))
-    if method == "elicit":
-        returns = f"{marker}[{_schema(call)}]"
-        answer = f"{name('mcp.server.mcpserver.ElicitationResult')}[{_schema(call)}]"
-    else:
-        returns, answer = (
-            marker,
-            name("mcp.types." + ("ListRootsResult" if method == "list_roots" else "CreateMessageResult")),
-        )
+    marker = name("mcp.server.mcpserver.Elicit")
+    returns, answer = f"{marker}[{_schema(call)}]", f"{name('mcp.server.mcpserver.ElicitationResult')}[{_schema(call)}]"
     read = _reads(*call.args, *(each.value for each in planned.preparation))
     taken = [each for each in parameters(tool) if each.name.value in read]
     signature = ", ".join(each.name.value + _annotation(each) for each in taken)

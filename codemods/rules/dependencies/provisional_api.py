@@ -1,7 +1,7 @@
 """The generated support module uses an API that a minor release of `mcp` may change.
 
-`mcp` marks its server middleware as provisional. The support module relies on it for suspended questions, tasks and
-change notifications, so an upgrade within 2.x could break the server.
+`mcp` marks its server middleware as provisional. The support module relies on it for tasks, sessions and a whole
+server's suspended questions, so an upgrade within 2.x could break the server.
 
 The fix caps `mcp` below 2.5. To lift the cap, upgrade, compare the two builds with `migrate verify`, and add
 `# migrate: ignore[MCP002]` to the line.
@@ -22,7 +22,7 @@ from codemods.model.settings import settings
 from codemods.rule import Hit, rule
 from codemods.syntax.project import Project
 
-_USES_IT = re.compile(rb"\bOutgoingMiddleware\b|(?<!fastmcp\.server)\.middleware\b")
+_USES_IT = re.compile(rb"\bOutgoingMiddleware\b|\.middleware\b(?![\w.]* import)")
 _LATER = SpecifierSet(">=2.5")
 
 

@@ -4,8 +4,7 @@ In `fastmcp` 4, `ctx.elicit()` raises for every client of that revision and for 
 `response_type`. `ctx.sample()` and `ctx.list_roots()` are gone.
 
 The fix calls `elicit(ctx, ...)`, `sample(ctx, ...)` and `list_roots(ctx)` from the project's `mcp_support.py`, and
-makes `SuspendOnQuestions` the server's first middleware. The handler then waits while its question is out, so nothing
-runs twice, and older clients are asked as before. See MCP403. A task tool that asks also gets `@suspend_in_task`.
+MCP402 then chooses a form for each handler. A task tool that asks also gets `@suspend_in_task`.
 
 Sampling with `tools` or `result_type`, and `ctx.sample_step()`, are only reported. Call a model from the server.
 """
@@ -20,21 +19,19 @@ from codemods.editing.rewrites import read_attribute, replace, to_function
 from codemods.model.classes import is_test
 from codemods.model.flow import reads_of
 from codemods.model.handlers import is_wrapped
-from codemods.model.parts import Handler
-from codemods.model.questions import questions
+from codemods.model.parts import Handler, Question
 from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import generation, importers
-from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, is_probed, probes
-from codemods.sdks.fastmcp.servers import can_lead, has, lead, servers_running
+from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, is_context, is_probed, probes
 from codemods.sdks.fastmcp.tasks import task_tools
 from codemods.sdks.install import can_wrap, wrap
+from codemods.sdks.questions import survey
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
-_MIDDLEWARE = "mcp_support.SuspendOnQuestions"
 _IN_TASK = "mcp_support.suspend_in_task"
 _KINDS = {"elicit": "elicitation", "sample": "sampling", "list_roots": "roots"}
 _PLAIN_SAMPLING = (None, "messages", "system_prompt", "temperature", "max_tokens", "model_preferences")
@@ -62,12 +59,10 @@ def check(project: Project) -> Iterator[Hit]:
         is_handed_on = not tree.call_of(method) and not scopes.binder(method) and not is_test(project, method)
         if is_handed_on and project.is_instance(method.value, CONTEXT) and not _is_deliberate(project, method):
             yield Hit(method, f"`ctx.{method.attr.value}` fails for clients of 2026-07-28", partial(_bind, method))
-    uses = ((each, kind) for name, kind in _KINDS.items() for each in project.references(f"mcp_support.{name}"))
-    ported = [(tree.call_of(each) or each, kind) for each, kind in uses]
-    raw = [each for each in questions(project) if not _knows_the_era(project, each.call)]
-    for in_support, found in ((True, ported), (False, raw)):
-        for question, kind in found:
-            yield from _unprepared(project, question, kind, in_support=in_support)
+    if (tasks := task_tools(project)) and (found := survey(project)):
+        for question in (each for each in model_of(project).questions if each.call in found.asking.questions):
+            running, is_loose = found.asking.handlers_of(question.call)
+            yield from _in_tasks(project, question, [each for each in tasks if is_loose or each in running])
 
 
 def _is_served(project: Project, call: cst.Call) -> bool:
@@ -123,32 +118,12 @@ def _bind(method: cst.Attribute, editor: Editor) -> None:
     editor.replace(method, f"{editor.name('functools.partial', method)}({function}, {editor.text(method.value)})")
 
 
-def _unprepared(project: Project, call: cst.CSTNode, kind: str, *, in_support: bool) -> Iterator[Hit]:
-    """What has to be in place around a question that goes through the session."""
-    message = f"This {kind} request fails for clients of 2026-07-28"
-    servers = servers_running(project, call)
-    if waiting := [each for each in servers if not has(project, each, _MIDDLEWARE)]:
-        fix = partial(_suspend, waiting) if all(can_lead(project, each) for each in waiting) else None
-        yield Hit(call, message, fix, "Make `SuspendOnQuestions()` the server's first middleware.")
-    elif in_support and not servers and not is_test(project, call):
-        yield Hit(
-            call, message, remedy="Give the server that runs this `SuspendOnQuestions()` as its first middleware."
-        )
-    tasks = task_tools(project)
-    running = model_of(project).handlers_running(call) if tasks else []
-    if in_support and kind == "elicitation":
-        for task in (each for each in tasks if each in (running or tasks) and not is_wrapped(project, each, _IN_TASK)):
-            fix = partial(_suspend_task, task) if can_wrap(task) else None
+def _in_tasks(project: Project, question: Question, tasks: list[Handler]) -> Iterator[Hit]:
+    method = question.call.func
+    if question.kind == "elicitation" and not isinstance(method, cst.Attribute):
+        for task in (each for each in tasks if not is_wrapped(project, each, _IN_TASK)):
+            fix = partial(wrap, task, _IN_TASK) if can_wrap(task) else None
             yield Hit(task.method, "A background task cannot elicit", fix, "Decorate the tool with `suspend_in_task`.")
-    elif any(each in tasks for each in running):
+    elif tasks and not (isinstance(method, cst.Attribute) and is_context(project, method.value)):
         remedy = "Ask before the task starts, or use `elicit()` from `mcp_support.py`."
-        yield Hit(call, f"A background task has no session for this {kind} request", remedy=remedy)
-
-
-def _suspend(servers: list[cst.Call], editor: Editor) -> None:
-    for server in servers:
-        lead(editor, server, _MIDDLEWARE)
-
-
-def _suspend_task(task: Handler, editor: Editor) -> None:
-    wrap(task, _IN_TASK, editor)
+        yield Hit(question.call, f"A background task has no session for this {question.kind} request", remedy=remedy)

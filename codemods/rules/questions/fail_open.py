@@ -3,9 +3,9 @@
 On a 2026-07-28 connection a server cannot send a request, so an unported `ctx.elicit()` raises every time. A broad
 `except` that carries on then treats each such client as if it had said yes.
 
-The fix for the question itself (MCP402) makes sure that these clients are asked, and refuses the call if they cannot
-be. This fix narrows a bare `except`, which would also swallow that refusal. A warning stays, because an older client
-that cannot answer is still taken to agree: end the `except` block with `raise`, or by returning a refusal.
+The fix for the question itself (MCP402) makes sure that these clients are asked. This fix narrows a bare `except`,
+which would also swallow the end of a round. A warning stays, because a client that cannot answer is still taken to
+agree: end the `except` block with `raise`, or by returning a refusal.
 """
 
 from collections.abc import Iterator
@@ -13,14 +13,11 @@ from functools import partial
 
 import libcst as cst
 
-from codemods.editing.editor import Editor
 from codemods.model.classes import is_test
-from codemods.model.parts import Question
-from codemods.model.questions import knows_the_era, questions, unprepared_servers
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.objects import context_calls
+from codemods.sdks.adapters import model_of
+from codemods.sdks.questions import is_suspending, narrow, survey
 from codemods.syntax import tree
-from codemods.syntax.module import Span
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
@@ -31,14 +28,14 @@ _REMEDY = "End the `except` block with `raise`, or by returning a refusal."
 
 @rule("MCP401", "fail-open", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    for question in questions(project):
-        if question.kind == "elicitation":
-            is_broken = bool(unprepared_servers(project, question)) and not knows_the_era(project, question)
-            yield from _report(project, question.call, is_broken)
-    for call, _ in context_calls(project, "elicit"):
-        yield from _report(project, call, is_broken=not knows_the_era(project, Question(call, "elicitation")))
-    for call in project.calls_to("mcp_support.elicit"):
-        yield from _report(project, call, is_broken=False)
+    if (found := survey(project)) is None:
+        return
+    broken = {each for asker in found.askers if asker.present is None for each in asker.questions}
+    for question, (servers, _) in found.unplaced.items():
+        broken |= set() if all(is_suspending(project, each) for each in servers) else {question}
+    for question in model_of(project).questions:
+        if question.kind == "elicitation" and question.call in found.asking.questions:
+            yield from _report(project, question.call, question in broken)
 
 
 def _report(project: Project, call: cst.Call, is_broken: bool) -> Iterator[Hit]:
@@ -46,20 +43,9 @@ def _report(project: Project, call: cst.Call, is_broken: bool) -> Iterator[Hit]:
         where = guard.type or guard if isinstance(guard, cst.ExceptHandler) else guard
         if is_broken:
             message = "Every client of 2026-07-28 is taken to agree: asking raises, and this carries on"
-            yield Hit(where, message, partial(_let_cancellation_pass, guard))
+            yield Hit(where, message, partial(narrow, guard))
         else:
             yield Hit(where, "A client that cannot be asked is taken to agree", remedy=_REMEDY, severity="warning")
-
-
-def _let_cancellation_pass(guard: cst.CSTNode, editor: Editor) -> None:
-    """A handler whose question goes unanswered is cancelled, and that must not read as a yes either."""
-    caught = guard.type if isinstance(guard, cst.ExceptHandler) else guard
-    if caught is None:
-        start = tree.span(guard).start
-        editor.replace_span(guard, Span(start, start + len("except")), "except Exception")
-    for name in tree.inside(caught, cst.Name) if caught else ():
-        if name.value == "BaseException":
-            editor.replace(name, "Exception")
 
 
 def _open_guards(project: Project, call: cst.Call, hops: int) -> Iterator[cst.CSTNode]:

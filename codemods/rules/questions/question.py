@@ -3,30 +3,30 @@
 Elicitation, sampling and roots were requests from the server. That revision has none: the call ends with
 `input_required`, and the client calls again with the answer. Unported, the question raises on such a connection.
 
-The fix chooses one of two forms, and both serve clients of either era.
+The fix chooses a form for each handler, from what can run before its last question. Each serves both eras.
 
-- **A resolver**, if a tool always asks one question before it does anything else. The answer becomes a parameter,
-  `Annotated[..., Resolve(fn)]`, and the server keeps no state between rounds.
-- **A suspended handler** otherwise: after an effect, in a loop, a branch, a helper or a prompt.
-  `suspend_on_questions()` lets the handler wait while the question is out, so its code stays as it is and nothing runs
-  twice. See MCP403.
+- **Replay**, `@replayed`. The handler runs again in each round, and earlier answers come from the sealed
+  `requestState`, so any instance can take the retry. A tool that asks first and changes nothing gets a resolver.
+- **Replay with recorded steps.** What acts, or could find something else next time, runs in one round only: under
+  `if first_time():`, or through `once()`, whose result travels in the state. `unchanged()` ends the call if a shared
+  object is no longer what the question was about.
+- **Suspension**, `@suspended`, where neither is sound. See MCP403.
+
+A call that cannot be followed counts as an effect. `# migrate: repeatable` on a function, or `readOnlyHint` on a tool,
+is your word that it has none. This rule also reports an effect that is later put into a replayed handler.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-import libcst as cst
-
 from codemods.editing.editor import Editor, Fix
-from codemods.model.classes import STANDALONE
+from codemods.model.classes import is_test
 from codemods.model.parts import Question
-from codemods.model.questions import SERVERS, knows_the_era, questions, unprepared_servers
-from codemods.model.servers import servers_for
 from codemods.rule import Hit, rule
 from codemods.sdks import resolvers
-from codemods.sdks.install import can_set_up, set_up
-from codemods.syntax import scopes
+from codemods.sdks.fastmcp.objects import is_context
+from codemods.sdks.lowlevel import is_decorator
+from codemods.sdks.questions import Asker, can_suspend, install, is_suspending, share_key, survey, suspend_servers
 from codemods.syntax.project import Project
 
 _REMEDY = "Return an `InputRequiredResult`, or run the fix on the project that makes the server too."
@@ -34,29 +34,51 @@ _REMEDY = "Return an `InputRequiredResult`, or run the fix on the project that m
 
 @rule("MCP402", "question", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    found = list(questions(project))
-    asked = Counter(scopes.function_of(each.call) for each in found)
-    for question in found:
-        message = f"This {question.kind} request fails for clients of 2026-07-28"
-        if knows_the_era(project, question):
-            continue
-        if unprepared_servers(project, question):
-            yield Hit(
-                question.call, message, _fix_for(project, question, asked[scopes.function_of(question.call)] == 1)
-            )
-        elif not servers_for(project, question.call, *SERVERS, STANDALONE):
-            yield Hit(question.call, message, remedy=_REMEDY)
+    if (found := survey(project)) is None:
+        return
+    waiting: dict[Question, list[Fix]] = {}
+    for asker in found.askers:
+        if asker.present is None:
+            waiting.setdefault(asker.questions[0], []).append(_fix_for(project, asker))
+            waiting |= {each: [] for each in asker.questions if each not in waiting}
+        elif asker.present == "replayed":
+            for node in [asker.obstacle.node] if asker.obstacle else asker.steps:
+                yield Hit(node, "This would run again in each round of a replayed handler", partial(install, asker))
+    for question, (servers, _) in found.unplaced.items():
+        unprepared = [each for each in servers if not is_suspending(project, each)]
+        if unprepared and all(can_suspend(project, each) for each in unprepared):
+            waiting.setdefault(question, []).append(partial(suspend_servers, unprepared, question))
+        elif unprepared or not (servers or is_test(project, question.call)):
+            yield Hit(question.call, _message(question), remedy=_REMEDY)
+    for question, fixes in waiting.items():
+        if not _awaits_rewrite(project, question):
+            yield Hit(question.call, _message(question), partial(_apply, fixes))
+    for question in found.unused:
+        remedy = "Nothing calls this function. Run the fix again once a handler does."
+        yield Hit(question.call, _message(question), remedy=remedy, severity="warning")
 
 
-def _fix_for(project: Project, question: Question, is_alone: bool) -> Fix:
-    if is_alone and (planned := resolvers.plan(project, question.call)):
-        return partial(resolvers.lift, planned)
-    return partial(_suspend, unprepared_servers(project, question))
+def _message(question: Question) -> str:
+    return f"This {question.kind} request fails for clients of 2026-07-28"
 
 
-def _suspend(servers: list[cst.Call], editor: Editor) -> None:
-    for server in servers:
-        if can_set_up(server):
-            set_up(editor, server, "mcp_support.suspend_on_questions")
-        else:
-            editor.wrap(server, "mcp_support.suspend_on_questions")
+def _awaits_rewrite(project: Project, question: Question) -> bool:
+    """MCP501 reports a method of a `fastmcp` context, and makes it a function first."""
+    owner = getattr(question.call.func, "value", None)
+    return not isinstance(owner, str | None) and is_context(project, owner)
+
+
+def _fix_for(project: Project, asker: Asker) -> Fix:
+    def fix(editor: Editor) -> None:
+        if len(asker.questions) == 1 and (planned := resolvers.plan(project, asker)):
+            resolvers.lift(planned, editor)
+            share_key(asker.handler, editor)
+        elif not is_decorator(asker.handler):
+            install(asker, editor)
+
+    return fix
+
+
+def _apply(fixes: list[Fix], editor: Editor) -> None:
+    for fix in fixes:
+        fix(editor)

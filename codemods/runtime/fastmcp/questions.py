@@ -2,14 +2,14 @@ import functools
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from types import SimpleNamespace
+from typing import Any, cast
 
 from fastmcp import Context
 from fastmcp.prompts.base import InputRequiredPromptResult
 from fastmcp.resources.base import InputRequiredResourceResult
-from fastmcp.server.dependencies import bind_request_context, get_context
+from fastmcp.server.dependencies import get_context
 from fastmcp.server.elicitation import (
-    AcceptedElicitation,
     CancelledElicitation,
     DeclinedElicitation,
     handle_elicit_accept,
@@ -17,125 +17,59 @@ from fastmcp.server.elicitation import (
 )
 from fastmcp.server.middleware import Middleware, MiddlewareContext
 from fastmcp.tools.base import InputRequiredToolResult
-from mcp import types
-from mcp.server import ServerRequestContext
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
+from mcp import ServerSession, types
+from mcp.server.connection import Connection
 
-from codemods.runtime.questions import AskingCall, AskingSession
-from codemods.runtime.suspension import OpenQuestions, SuspendedHandler, SuspendedHandlers, Suspension
-
-TaskTool = TypeVar("TaskTool", bound=Callable[..., Awaitable[Any]])
-
-INPUT_REQUIRED_RESULTS: dict[str | None, Callable[[types.InputRequiredResult], Any]] = {
-    "tools/call": InputRequiredToolResult,
-    "resources/read": InputRequiredResourceResult,
-    "prompts/get": InputRequiredPromptResult,
-}
-
-task_questions: ContextVar["OpenQuestions | None"] = ContextVar("task_questions", default=None)
+from codemods.runtime.questions import Asker, modern_round
+from codemods.runtime.suspension import run_suspended
 
 
 class SuspendOnQuestions(Middleware):
-    """Let handlers await `elicit`, `sample` and `list_roots` on 2026-07-28.
-
-    That revision has no server-to-client requests. The handler waits in this process while its
-    question goes out as an `input_required` result, and the client's retry resumes it, so nothing
-    runs twice. Keep this first, so that other middleware runs once for a call and not for each round.
-    """
-
-    def __init__(self) -> None:
-        self.suspended = SuspendedHandlers[Any]()
+    """Like `suspended`, for every handler. Keep this first, so that other middleware runs once for a call."""
 
     async def on_request(self, context: MiddlewareContext[Any], call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        ctx = get_context()
-        request = ctx.request_context
-        if (
-            request is None
-            or request.protocol_version not in MODERN_PROTOCOL_VERSIONS
-            or context.method not in INPUT_REQUIRED_RESULTS
-            or isinstance(request.session, AskingSession)  # a mounted server, or one handler calling another
-        ):
+        wrappers: dict[str | None, Callable[[types.InputRequiredResult], Any]] = {
+            "tools/call": InputRequiredToolResult,
+            "resources/read": InputRequiredResourceResult,
+            "prompts/get": InputRequiredPromptResult,
+        }
+        if context.method not in wrappers or not (found := modern_round(get_context())):
             return await call_next(context)
-        meta = request.meta or {}
-        this_round = ServerRequestContext(
-            session=request.session,
-            lifespan_context=request.lifespan_context,
-            protocol_version=request.protocol_version,
-            method=str(context.method),
-            params={"_meta": meta},
-            request_id=request.request_id,
-            meta={"progress_token": meta.get("progressToken", 0)},  # a later round may want progress
-            request=request.request,
-        )
-        if ctx.request_state and self.suspended.owns(ctx.request_state):
-            answers = {
-                key: answer.model_dump(by_alias=True, mode="json", exclude_none=True)
-                for key, answer in (ctx.input_responses or {}).items()
-            }
-            call = cast(AskingCall, self.suspended.resume(ctx.request_state, answers))
-            call.ctx = this_round
-        else:
-
-            async def handle(asking: ServerRequestContext[Any, Any]) -> Any:
-                with bind_request_context(asking):
-                    return await call_next(context)
-
-            call = AskingCall(this_round, handle)
-        call.attached = True
-        try:
-            outcome = await self.suspended.advance(call)
-        finally:
-            call.attached = False
-        if isinstance(outcome, Suspension):
-            return INPUT_REQUIRED_RESULTS[context.method](input_required(outcome))
-        return outcome
+        result = await run_suspended(*found, cast(Any, functools.partial(call_next, context)))
+        return wrappers[context.method](result) if isinstance(result, types.InputRequiredResult) else result
 
 
-def input_required(suspension: "Suspension") -> types.InputRequiredResult:
-    return types.InputRequiredResult(request_state=suspension.request_state, input_requests=suspension.input_requests)
+task_session: ContextVar[ServerSession | None] = ContextVar("task_session", default=None)
 
 
-def suspend_in_task(tool: TaskTool) -> TaskTool:
+def suspend_in_task(tool: Asker) -> Asker:
     """Let a background task await `elicit`. Its answer has to reach the worker that asked."""
-    suspended = SuspendedHandlers[Any](timeout=3600)
 
     @functools.wraps(tool)
     async def run_round(*args: Any, **kwargs: Any) -> Any:
-        ctx = get_context()
-        if not ctx.is_background_task:
+        if not (ctx := get_context()).is_background_task:
             return await tool(*args, **kwargs)
+        # A worker has no session, and the client that polls for the task fetches its questions.
+        connection = Connection.from_envelope(types.LATEST_PROTOCOL_VERSION, None, {"elicitation": {}})
+        request = SimpleNamespace(session=ServerSession(cast(Any, connection.outbound), connection), request=None)
 
         async def work() -> Any:
-            task_questions.set(handler.questions)
+            task_session.set(request.session)
             return await tool(*args, **kwargs)
 
-        if ctx.request_state:
-            answers = {key: answer.model_dump(exclude_none=True) for key, answer in (ctx.input_responses or {}).items()}
-            handler = suspended.resume(ctx.request_state, answers)
-        else:
-            handler = SuspendedHandler(work)
-        outcome = await suspended.advance(handler)
-        return input_required(outcome) if isinstance(outcome, Suspension) else outcome
+        return await run_suspended(request, ctx, work, patience=3600)
 
-    return cast(TaskTool, run_round)
+    return cast(Asker, run_round)
 
 
-async def elicit(
-    ctx: Context, message: str, response_type: Any = None, **labels: str | None
-) -> AcceptedElicitation[Any] | DeclinedElicitation | CancelledElicitation:
+async def elicit(ctx: Context, message: str, response_type: Any = None, **labels: Any) -> Any:
     """`ctx.elicit` for clients of either era. Without a `response_type` it asks for a bare confirmation."""
-    questions = task_questions.get()
-    is_suspendable = questions or isinstance(getattr(ctx.request_context, "session", None), AskingSession)
-    if response_type is not None and not is_suspendable:
+    if not isinstance(ctx, Context):  # a test's stand-in
         return await ctx.elicit(message, response_type=response_type, **labels)
     form = parse_elicit_response_type(str if response_type is None else response_type, **labels)
     if response_type is None:
         form = replace(form, schema={"type": "object", "properties": {}}, response_type=None)
-    if questions:
-        params = {"mode": "form", "message": message, "requestedSchema": form.schema}
-        answer = types.ElicitResult.model_validate(await questions.ask("elicitation/create", params))
-    else:
-        answer = await ctx.session.elicit_form(message, form.schema, ctx.request_id)
+    answer = await (task_session.get() or ctx.session).elicit_form(message, form.schema, ctx.origin_request_id)
     if answer.action == "accept":
         return handle_elicit_accept(form, answer.content)
     return DeclinedElicitation() if answer.action == "decline" else CancelledElicitation()

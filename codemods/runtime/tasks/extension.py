@@ -9,10 +9,9 @@ from mcp.server import CallNext, Extension, HandlerResult, MethodBinding, Server
 from mcp.shared.message import ServerMessageMetadata
 from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
-from codemods.runtime.suspension import OpenQuestion
+from codemods.runtime.suspension import WaitingQuestion
 from codemods.runtime.tasks.store import (
     InMemoryTaskStore,
-    StoredResult,
     TaskStore,
     cancel_task,
     existing_task,
@@ -240,10 +239,11 @@ class TasksExtension(Extension):
         result = await self._result(params.task_id)
         return result | {"_meta": result.get("_meta", {}) | related}
 
-    async def _deliver(self, ctx: ServerRequestContext[Any, Any], question: OpenQuestion, meta: Any) -> None:
-        request: Any = types.Request[Any, str](method=question.method, params={**question.params, "_meta": meta})
+    async def _deliver(self, ctx: ServerRequestContext[Any, Any], question: WaitingQuestion, meta: Any) -> None:
+        params = question.request.get("params", {}) | {"_meta": meta}
+        request: Any = types.Request[Any, str](method=question.request["method"], params=params)
         route = ServerMessageMetadata(related_request_id=ctx.request_id)
-        sending = ctx.session.send_request(request, StoredResult, metadata=route)
+        sending = ctx.session.send_request(request, question.result_type, metadata=route)
         reply: asyncio.Future[Any] = asyncio.create_task(sending)
         try:
             await asyncio.wait([reply, question.answer], return_when=asyncio.FIRST_COMPLETED)
@@ -256,7 +256,7 @@ class TasksExtension(Extension):
         if error:
             question.answer.set_exception(error)
         else:
-            question.answer.set_result(reply.result().model_dump(by_alias=True, exclude_none=True))
+            question.answer.set_result(reply.result())
 
     async def _list(self, ctx: ServerRequestContext[Any, Any], params: types.PaginatedRequestParams) -> dict[str, Any]:
         if handler := self.handlers.get("tasks/list"):

@@ -4,19 +4,17 @@ import math
 import secrets
 import uuid
 import weakref
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from mcp import MCPError, types
+from mcp import MCPError, ServerSession, types
 from mcp.server import ServerRequestContext
 from mcp.server.request_state import authenticated_principal
-from mcp.shared.dispatcher import CallOptions
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from codemods.runtime.questions import AskingSession
-from codemods.runtime.suspension import OpenQuestions
+from codemods.runtime.suspension import WaitingSession
 from codemods.runtime.tasks.store import TaskContext, TaskStore
 
 TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
@@ -47,30 +45,39 @@ def tasks_not_declared() -> MCPError:
     return MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, f"The client did not declare {TASKS_EXTENSION}", required)
 
 
+class TaskSession(WaitingSession):
+    """Keeps a task's status in step with its questions."""
+
+    def __init__(self, session: ServerSession, set_status: Callable[..., Awaitable[None]]) -> None:
+        super().__init__(session)
+        self.set_status = set_status
+
+    def input_request(self, request: Any) -> Any:
+        if self.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            return super().input_request(request)
+        if getattr(self.client_capabilities, kind := request.method.partition("/")[0]) is None:
+            raise MCPError(types.INVALID_REQUEST, f"Client does not support {kind} capability")
+        return request.model_dump(by_alias=True, mode="json", exclude_none=True)
+
+    async def send_request(self, *args: Any, **kwargs: Any) -> Any:
+        await self.set_status("input_required", None, notify=False)
+        try:
+            return await super().send_request(*args, **kwargs)
+        finally:
+            if not self.unanswered():
+                await self.set_status("working", None, notify=False)
+
+
 class ServerTaskContext(TaskContext):
     """A running task. Its questions wait for `tasks/update`, or for a Legacy client's `tasks/result`."""
 
     def __init__(self, task: types.Task, store: TaskStore, ctx: ServerRequestContext[Any, Any]) -> None:
         super().__init__(task, store)
-        self.questions = OpenQuestions()
+        self.questions = TaskSession(ctx.session, self._update)
         self._ctx = ctx
-        session = AskingSession(self, ctx)
-        self.elicit = session.elicit_form
-        self.elicit_url = session.elicit_url
-        self.create_message = session.create_message
-
-    async def send_raw_request(
-        self, method: str, params: Mapping[str, Any] | None, opts: CallOptions | None = None
-    ) -> dict[str, Any]:
-        name = method.partition("/")[0]
-        if getattr(self._ctx.session.client_capabilities, name, None) is None:
-            raise MCPError(types.INVALID_REQUEST, f"Client does not support {name} capability")
-        await self._update("input_required", None, notify=False)
-        try:
-            return await self.questions.ask(method, params or {})
-        finally:
-            if not self.questions.unanswered():
-                await self._update("working", None, notify=False)
+        self.elicit = self.questions.elicit_form
+        self.elicit_url = self.questions.elicit_url
+        self.create_message = self.questions.create_message
 
     async def run(self, work: "Callable[[ServerTaskContext], Awaitable[types.Result]]") -> None:
         # Once the task has expired nobody can answer, so its questions are abandoned.
@@ -168,8 +175,8 @@ class TaskRequest:
         task_id = task_id or f"{task_scope_of(self.ctx)}{uuid.uuid4()}"
         task = await self.extension.store.create_task(self.task_metadata, task_id)
         running = ServerTaskContext(task, self.extension.store, self.ctx)
-        if isinstance(self.ctx.session, AskingSession):  # the work may also ask through the session that it closed over
-            self.ctx.session.channel.successor = running
+        if hand_over := getattr(self.ctx.session, "hand_over", None):  # The work may ask through this session too.
+            hand_over(running.questions)
         self.extension.start(self.ctx, running, work)
         meta = {"io.modelcontextprotocol/model-immediate-response": model_immediate_response}
         return types.CreateTaskResult(task=task, _meta=None if model_immediate_response is None else meta)

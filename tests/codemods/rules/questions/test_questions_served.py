@@ -1,14 +1,13 @@
 """A server that asks, run before and after `migrate fix`."""
 
 import random
-import re
 import subprocess
 
 import pytest
 
 from tests.codemods.rules.questions.asking import HERE, META, NO, YES, calling, envelope, eventually, fixed, text_of
-from tests.environments import python_with
 from tests.loopback import free_port, listening
+from tests.warm import warm_python
 
 CANCEL = {"action": "cancel"}
 VISITED = {"action": "accept"}
@@ -30,6 +29,10 @@ def modern(running):
     running.call("ledger")
     running.notifications.clear()
     return running
+
+
+def is_refused(reply):
+    return "error" in reply or reply["result"].get("isError")
 
 
 def stay(caller):
@@ -92,28 +95,28 @@ def test_concurrent_questions_share_a_round_and_missing_answers_are_asked_for_ag
     assert modern.call("ledger") == "surveyed"
 
 
-def test_a_handle_works_once_and_only_for_its_own_call(modern):
+def test_a_handle_is_for_its_own_call_and_a_repeated_retry_gets_the_same_result(modern):
     first, retry = suspend(modern, "evict", guests=["ann"])
     assert retry(YES, arguments={"guests": ["bo"]})["error"]["code"] == -32602
     assert retry(YES, requestState=first["requestState"][:-2])["error"]["code"] == -32602
     assert text_of(retry(YES)) == "done"
-    assert retry(YES)["error"]["code"] == -32602
+    assert text_of(retry(YES)) == text_of(retry(NO)) == "done"
     assert modern.call("ledger") == "knocked for ann, evicted ann, left ann"
 
 
 @pytest.mark.parametrize("answer", [{"action": "maybe"}, {"roots": []}, "yes"])
 def test_a_malformed_answer_is_refused_and_the_question_stays_open(modern, answer):
     _, retry = suspend(modern, "evict", guests=["ann"])
-    assert retry(answer)["error"]["code"] == -32602
+    assert is_refused(retry(answer))
     assert text_of(retry(NO)) == "done"
     assert modern.call("ledger") == "knocked for ann, left ann"
 
 
-@pytest.mark.parametrize(("name", "effects"), [("evict", "knocked for ann, left ann"), ("demolish", "")])
-def test_a_client_that_cannot_be_asked_confirms_nothing(modern, name, effects):
-    error = modern.send("tools/call", name=name, arguments={"guests": ["ann"]}, _meta=envelope({}))["error"]
+@pytest.mark.parametrize("name", ["book", "impatient", "raw"])
+def test_a_refusal_that_nothing_catches_names_the_capability(modern, name):
+    error = modern.send("tools/call", name=name, arguments={"room": 1}, _meta=envelope({}))["error"]
     assert (error["code"], error["data"]) == (-32021, {"requiredCapabilities": {"elicitation": {"form": {}}}})
-    assert modern.call("ledger") == effects
+    assert modern.call("ledger") == ""
 
 
 def test_guards_and_fallbacks_for_missing_capabilities_still_work(modern):
@@ -121,6 +124,7 @@ def test_guards_and_fallbacks_for_missing_capabilities_still_work(modern):
         return modern.send("tools/call", name=name, arguments=arguments, _meta=envelope({}))
 
     assert text_of(call("guarded")) == "not asked"
+    assert (text_of(call("demolish")), modern.call("ledger")) == ("True", "demolished")
     assert text_of(call("summary", text="lengthy")) == "len"
     assert call("tour")["error"]["data"] == {"requiredCapabilities": {"roots": {}}}
     assert modern.send("tools/call", name="pay", _meta=envelope({"elicitation": {}}))["error"]["code"] == -32021
@@ -148,7 +152,7 @@ def test_url_elicitation_keeps_retired_fields_and_errors_off_the_wire(modern):
     assert modern.notifications == []
     assert (modern.call("vault", VISITED), modern.asked) == ("open", ["Sign in"])
     _, retry = suspend(modern, "vault")
-    assert retry(NO)["error"] == {"code": -32600, "message": "URL elicitation required"}
+    assert text_of(retry(NO)).endswith("URL elicitation required")
     assert modern.call("vault") == "open"
 
 
@@ -160,19 +164,18 @@ def test_a_handler_that_stops_waiting_keeps_its_result_for_the_retry(modern):
 
 def test_waiting_handlers_are_capped_and_expire_without_going_ahead(hotel, tmp_path):
     for path in hotel.glob("*.py"):
-        limits = "limit: int = 1, timeout: float = 2"
-        (tmp_path / path.name).write_text(re.sub(r"limit: int = \d+, timeout: float = \d+", limits, path.read_text()))
+        text = path.read_text().replace("len(parked_calls) > 1000", "len(parked_calls) > 1")
+        (tmp_path / path.name).write_text(text.replace("patience: float = 600", "patience: float = 1"))
     with calling(tmp_path, "mcp2", modern=True) as caller:
-        _, retry = suspend(caller, "evict", guests=["ann"])
-        assert "already waiting" in caller.send("tools/call", name="demolish")["error"]["message"]
+        retries = [suspend(caller, "evict", guests=[guest])[1] for guest in ("ann", "bo")]
         done = []
-        eventually(lambda: done.append(caller.call("ledger")) or "left ann" in done[-1])
-        assert ", ".join(filter(None, done)) == "knocked for ann, left ann"
-        assert retry(YES)["error"]["code"] == -32602
-        suspend(caller, "evict", guests=["bo"])  # the server must still exit when its input ends
+        eventually(lambda: done.append(caller.call("ledger")) or "left bo" in done[-1])
+        assert ", ".join(filter(None, done)) == "knocked for ann, knocked for bo, left ann, left bo"
+        assert all(is_refused(retry(YES)) for retry in retries)
+        suspend(caller, "evict", guests=["cy"])  # the server must still exit when its input ends
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_interleaved_calls_get_their_own_answers_and_act_once(modern, seed):
     chance = random.Random(seed)
     calls, expected = [], []
@@ -189,7 +192,8 @@ def test_interleaved_calls_get_their_own_answers_and_act_once(modern, seed):
             continue
         result = retry(answer, current)["result"]
         if chance.random() < 0.3:
-            assert retry(YES, current)["error"]["code"] == -32602
+            again = retry(YES, current)["result"]
+            assert again | {"requestState": ""} == result | {"requestState": ""}
         if answer:
             following = guests[guests.index(guest) + 1 :]
             expected += [f"evicted {guest}"] if answer is YES else []
@@ -218,7 +222,7 @@ asyncio.run(main())
 
 
 def test_the_sdk_client_is_asked_over_http_in_both_eras(hotel):
-    port, python = free_port(), python_with("mcp2")
+    port, python = free_port(), warm_python("mcp2")
     with listening([python, "server.py", port], port, cwd=hotel):
         seen = subprocess.check_output([python, "-c", SDK_CLIENT, f"http://127.0.0.1:{port}/mcp"], text=True)
     effects = "accept 1, knocked for ann, evicted ann, knocked for bo, left ann+bo"

@@ -10,7 +10,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.environments import MIGRATE, python_with
+from tests.codemods.harness import fix
+from tests.warm import warm_python
 
 HERE = Path(__file__).parent
 META = "io.modelcontextprotocol/"
@@ -26,8 +27,7 @@ def fixed(name, folder):
     """A copy of one of the servers, after `migrate fix`."""
     project = shutil.copytree(HERE / name, folder / name)
     (project / "requirements.txt").write_text("mcp>=1.30,<2\nuvicorn\n")
-    done = subprocess.run([*MIGRATE, "fix", "."], cwd=project, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert fix(project) == []
     return project
 
 
@@ -109,7 +109,7 @@ class Caller:
 
 @contextmanager
 def calling(project, sdk, *, modern):
-    command = [python_with(sdk), "-B", "-W", "ignore", "server.py"]
+    command = [warm_python(sdk), "-B", "-W", "ignore", "server.py"]
     with subprocess.Popen(command, cwd=project, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             caller = Caller(process, modern)

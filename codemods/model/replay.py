@@ -1,0 +1,440 @@
+"""Decides whether a handler can run again up to its questions, and which of its steps must then be recorded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import libcst as cst
+
+from codemods.model import library
+from codemods.model.asking import Asking
+from codemods.model.effects import (
+    RECORDERS,
+    SCALAR,
+    SUPPRESS,
+    UNKNOWN,
+    Frame,
+    Owner,
+    Value,
+    decorator_name,
+    is_repeatable,
+    later_uses,
+)
+from codemods.model.library import Does, Shape
+from codemods.model.parts import Handler
+from codemods.model.sharing import is_written
+from codemods.syntax import scopes, tree
+from codemods.syntax.nodes import last_name, parameters
+from codemods.syntax.project import Project
+
+_VARIES = Does.READS | Does.DRAWS | Does.ACTS
+_TIMERS = re.compile(r"timeout|fail_after|move_on_after")
+_MOVE = "Move it below the last question"
+_MARK = f"{_MOVE}, or into a function marked `# migrate: repeatable` if it is safe to run again."
+
+
+class Step(NamedTuple):
+    form: str
+    """`once`, `test` (once, for its truth), `first_time` or `unchanged`."""
+    kind: str = ""
+    """The type of a result that travels as JSON."""
+    is_direct: bool = False
+    """Whether it is one call, whose function and arguments can be worked out again."""
+
+
+class Obstacle(Exception):
+    """What keeps a handler from being replayed."""
+
+    def __init__(self, node: cst.CSTNode, reason: str, remedy: str = _MARK) -> None:
+        self.node, self.reason, self.remedy = node, reason, remedy
+
+
+class _Exits(NamedTuple):
+    """For each way out of a statement, whether a question can follow."""
+
+    returned: bool = False
+    raised: bool = False
+    looped: bool = False
+
+
+def quoted(node: cst.CSTNode) -> str:
+    first = tree.code(node).strip().splitlines()[0].rstrip(":")
+    return f"`{first}`" if len(first) <= 50 else f"`{first[:47]}...`"
+
+
+def is_read_only(handler: Handler) -> bool:
+    hints = handler.option("annotations")
+    return bool(hints and re.search(r"""read(OnlyH|_only_h)int["']?\s*[=:]\s*True""", tree.code(hints.value)))
+
+
+def swallowing(attempt: cst.Try) -> Iterator[cst.ExceptHandler]:
+    """The `except` clauses that would keep the end of a round, or a cancellation, from leaving."""
+    return (each for each in attempt.handlers if _catches_all(each) and not _reraises(each))
+
+
+def _catches_all(handler: cst.ExceptHandler) -> bool:
+    return handler.type is None or "BaseException" in tree.code(handler.type)
+
+
+def _reraises(handler: cst.ExceptHandler) -> bool:
+    return tree.code(handler.body.body[-1]).strip() == "raise"
+
+
+class Plan:
+    """Walks backwards through all that can run before a question. Raises `Obstacle` if replay is not sound."""
+
+    def __init__(self, project: Project, asking: Asking, handler: Handler, function: cst.FunctionDef) -> None:
+        self._project, self._asking, self._handler = project, asking, handler
+        self.steps: dict[cst.CSTNode, Step] = {}
+        self._checks: dict[cst.CSTNode, Step] = {}
+        """Reads that may as well be done again, unless a step could change what they find."""
+        self._acts = False
+        self._is_trusted = is_read_only(handler)
+        self._sites, self._holders = asking.sites, asking.holders
+        self._wrapped: set[cst.CSTNode] = set()
+        self._seen: set[object] = set()
+        self._frame = root = Frame(project, asking.questions)
+        is_method = isinstance(scopes.scope_of(function), cst.ClassDef)
+        self._check_arguments(function)
+        self._function(root.enter(function, {"self": UNKNOWN} if is_method else {}), False, _Exits())
+        if self._acts:
+            self.steps |= self._checks
+            for node in (node for node, step in self.steps.items() if step.form == "unchanged"):
+                raise Obstacle(node, "is shared state that a step before the question may change")
+
+    def _check_arguments(self, function: cst.FunctionDef) -> None:
+        for parameter in parameters(function):
+            names = tree.inside(parameter.annotation, cst.Name) if parameter.annotation else []
+            values = [each for name in names for each in self._project.definitions(name)]
+            models = (each for each in values if isinstance(each, cst.ClassDef))
+            is_drawn = re.search(r"default_factory=(?!(list|dict|set)\b)", tree.code(parameter))
+            if is_drawn or any(self._frame.construct(each, None)[1] & (Does.DRAWS | Does.ACTS) for each in models):
+                raise Obstacle(parameter.name, "may be built differently in each round", "Build it in the handler.")
+
+    def _asks(self, node: cst.CSTNode) -> bool:
+        return node in self._holders or node in self._wrapped
+
+    def _does(self, node: cst.CSTNode, *, alone: bool = False) -> Does:
+        does = self._frame.itself(node) if alone else self._frame.does(node)
+        if self._is_trusted:
+            return does & Does.DRAWS
+        if does & Does.ACTS and self._frame.function and is_repeatable(self._frame.function):
+            return does & ~(Does.ACTS | Does.STORES) | Does.READS
+        return does
+
+    def _function(self, frame: Frame, after: bool, exits: _Exits) -> None:
+        function = frame.function
+        assert function
+        if (frame, after, exits.raised) in self._seen:
+            return
+        self._seen.add((frame, after, exits.raised))
+        if any(scopes.function_of(each) is function for each in tree.inside(function.body, cst.Yield)):
+            raise Obstacle(function.name, "is a generator", "Ask before the generator starts.")
+        outer, self._frame = self._frame, frame
+        for decorator in function.decorators:
+            self._decorator(decorator, after, exits)
+        self._block(function.body.body, after, _Exits(after, exits.raised))
+        self._frame = outer
+
+    def _decorator(self, decorator: cst.Decorator, after: bool, exits: _Exits) -> None:
+        """The wrappers of the project's own run in each round, with the call of the function as their question."""
+        project, name = self._project, decorator_name(decorator)
+        is_ours = any(each.startswith("mcp_support.") for each in project.qualified(name))
+        if is_ours or self._is_trusted or last_name(name) in library.PLAIN_DECORATORS:
+            return
+        makers = [each for each in project.definitions(name) if isinstance(each, cst.FunctionDef)]
+        returned = [each.value for maker in makers for each in tree.inside(maker.body, cst.Return)]
+        calls = [call for maker in makers for call in tree.inside(maker.body, cst.Call) if _calls_wrapped(call, maker)]
+        if not makers or not (calls or all(isinstance(each, cst.Name) for each in returned)):
+            remedy = "Ask outside the decorated function, or give the tool `readOnlyHint` if it changes nothing."
+            raise Obstacle(name, "is a decorator whose effects are not known", remedy)
+        calls = [each for each in calls if isinstance(tree.parent(each), cst.Await)] or calls
+        self._wrapped.update(each for call in calls for each in (call, *tree.ancestors(call)))
+        for wrapper in dict.fromkeys(filter(None, map(scopes.function_of, calls))):
+            if not any(is_repeatable(each) for each in makers):
+                self._function(self._frame.enter(wrapper), after, exits)
+
+    def _block(self, statements: Sequence[cst.CSTNode], after: bool, exits: _Exits) -> bool:
+        """Whether a question can come once these statements have begun."""
+        for statement in reversed(statements):
+            after = self._statement(statement, after, exits)
+        return after
+
+    def _statement(self, node: cst.CSTNode, after: bool, exits: _Exits) -> bool:
+        match node:
+            case cst.SimpleStatementLine():
+                return self._block(node.body, after, exits)
+            case cst.Else():
+                return self._block(node.body.body, after, exits)
+            case cst.If() if isinstance(node.test, cst.Call) and self._project.refers_to(node.test.func, *RECORDERS):
+                if last_name(node.test.func).endswith("first_time") and not self._asks(node):
+                    return after
+            case cst.FunctionDef() | cst.ClassDef() | cst.Global() | cst.Nonlocal() | cst.Import() | cst.ImportFrom():
+                return after
+            case cst.Break() | cst.Continue():
+                return exits.looped
+            case cst.Try():
+                return self._try(node, after, exits)
+            case cst.With():
+                return self._with(node, after, exits)
+            case cst.TryStar():
+                raise Obstacle(node, "handles the errors of a task group", _MOVE + ".")
+        if isinstance(node, cst.If):
+            otherwise = self._statement(node.orelse, after, exits) if node.orelse else after
+            return self._expression(node.test, self._block(node.body.body, after, exits) | otherwise, exits)
+        if isinstance(node, cst.For | cst.While):
+            return self._loop(node, after, exits)
+        if isinstance(node, cst.Match):
+            cases = [self._block(each.body.body, after, exits) for each in node.cases]
+            for guard in (each.guard for each in node.cases if each.guard):
+                after = self._expression(guard, after or any(cases), exits)
+            return self._expression(node.subject, after or any(cases), exits)
+        later = exits.returned if isinstance(node, cst.Return) else after and not isinstance(node, cst.Raise)
+        is_unused = isinstance(node, cst.Expr | cst.Del) or any(
+            self._frame.does(each) & Does.STORES for each in _targets(node)
+        )
+        if (later or exits.raised) and is_unused and not self._asks(node):
+            self._skip(node, exits)
+            return later
+        if later and any(self._does(each) & Does.ACTS for each in _targets(node)):
+            raise Obstacle(node, "stores an answer before the next question", "Store it on a line of its own.")
+        return self._operands(node, later, exits)
+
+    def _loop(self, node: cst.For | cst.While, after: bool, exits: _Exits) -> bool:
+        done = self._statement(node.orelse, after, exits) if node.orelse else after
+        again = after or done or self._asks(node) or (exits.returned and bool(tree.inside(node, cst.Return)))
+        self._block(node.body.body, again, exits._replace(looped=again))
+        head = node.iter if isinstance(node, cst.For) else node.test
+        is_set = any(
+            isinstance(each, cst.Set | cst.SetComp) or re.match(r"(frozen)?set\(|\w+: *[sS]et\b", tree.code(each))
+            for source in self._project.sources(head)
+            for each in (source, *filter(None, [scopes.binder(source)]))
+        )
+        if is_set and again and isinstance(node, cst.For):
+            raise Obstacle(head, "is a set, whose order differs between processes", "Sort it.")
+        return self._expression(head, again, exits)
+
+    def _try(self, node: cst.Try, after: bool, exits: _Exits) -> bool:
+        if final := node.finalbody:
+            if self._asks(node):
+                self._check_cleanup(final)
+            after = self._block(final.body.body, after or exits.returned or exits.looped, exits)
+        handled = [self._block(each.body.body, after, exits) for each in node.handlers]
+        for each in node.handlers if self._asks(node.body) else ():
+            if _catches_all(each) and _reraises(each):
+                self._check_cleanup(each)
+        after = self._statement(node.orelse, after, exits) if node.orelse else after
+        return self._block(node.body.body, after, exits._replace(raised=exits.raised or any(handled))) or any(handled)
+
+    def _check_cleanup(self, clause: cst.Finally | cst.ExceptHandler) -> None:
+        leaves = any(tree.inside(clause, kind) for kind in (cst.Return, cst.Break, cst.Continue))
+        if leaves or self._asks(clause) or self._does(clause.body) & Does.ACTS:
+            raise Obstacle(clause, "would run at the end of each round", "Ask before the `try`.")
+
+    def _with(self, node: cst.With, after: bool, exits: _Exits) -> bool:
+        items = [each.item for each in node.items]
+        held = [each for each in items if not self._project.refers_to(getattr(each, "func", each), SUPPRESS)]
+        if self._asks(node):
+            for item in items:
+                text = tree.code(item)
+                is_trusted = self._is_trusted or is_repeatable(self._frame.function)  # type: ignore[arg-type]
+                if (item in held and not is_trusted) or _TIMERS.search(text) or "BaseException" in text:
+                    raise Obstacle(item, "is held while the question is out", "Ask before the `with`.")
+        elif held:
+            later = after or (exits.returned and bool(tree.inside(node, cst.Return))) or exits.looped
+            if later or exits.raised:
+                self._skip(node, exits)
+            return later
+        raised = exits.raised or (after and held != items)
+        return self._block(node.body.body, after, exits._replace(raised=raised)) or raised
+
+    def _skip(self, node: cst.CSTNode, exits: _Exits) -> None:
+        """A statement that gives the handler no value, so that later rounds can leave it out."""
+        does = self._does(node)
+        if not does & Does.ACTS:
+            if does & Does.EDITS and isinstance(node, cst.With):
+                return
+            self._operands(node, bool(does & Does.EDITS), exits._replace(raised=False))
+            return
+        line = tree.statement(node)
+        is_alone = line is node or (isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1)
+        names = (each for each in tree.inside(node, cst.Name) if scopes.binder(each) and not self._does(each))
+        jumps = any(tree.inside(node, kind) for kind in (cst.Return, cst.Break, cst.Continue))
+        if jumps or not is_alone or any(_is_read_later(each, node) for each in names):
+            raise Obstacle(node, "acts, and the handler goes on with what it left", _MARK)
+        self._admit(node, does, exits)
+        self.steps[line] = Step("first_time")
+
+    def _admit(self, node: cst.CSTNode, does: Does, exits: _Exits) -> None:
+        """Checks that leaving a step out loses nothing that the handler needs."""
+        if exits.raised:
+            raise Obstacle(node, "can raise an error that is caught before a question", _MARK)
+        if does & Does.EDITS:
+            raise Obstacle(node, "may change a value that the handler goes on to use")
+        if re.search(r"\.(acquire|begin\w*|lock|start_transaction|connect|chdir)\(|(?i:['\"]begin\b)", tree.code(node)):
+            raise Obstacle(node, "takes hold of something for the time of the question", _MOVE + ".")
+        function = self._frame.function
+        if function and re.search(r"\.rollback\(", tree.code(function)) and does & Does.ACTS:
+            raise Obstacle(node, "may be part of a transaction that spans the question", _MOVE + ".")
+        for name in tree.inside(node, cst.Name) if does & Does.STORES else ():
+            value = self._frame.value(name)
+            is_mine = value.shape is not Shape.SCALAR and value.owner <= Owner.GIVEN and not value.kind
+            is_whole = not isinstance(tree.parent(name), cst.Attribute | cst.Subscript | cst.FormattedStringExpression)
+            if is_mine and is_whole and (value.owner or any(map(_may_change, later_uses(name, node)))):
+                raise Obstacle(name, "is shared before the question and changed after it")
+        self._acts = self._acts or bool(does & Does.ACTS)
+
+    def _operands(self, node: cst.CSTNode, later: bool, exits: _Exits) -> bool:
+        is_unordered = self._asks(node) and isinstance(node, cst.IfExp | cst.BaseComp)
+        for each in reversed([*_operands_of(node)]):
+            later = self._expression(each, later or is_unordered, exits) or later
+        return later
+
+    def _expression(self, node: cst.CSTNode, later: bool, exits: _Exits) -> bool:
+        if not self._asks(node):
+            if later or exits.raised:
+                self._record(node, exits)
+            return later
+        if is_site := node in self._sites or (node in self._wrapped and _calls_wrapped(node, None)):
+            self._site(node, later, exits)
+        elif isinstance(node, cst.Lambda | cst.GeneratorExp):
+            raise Obstacle(node, "asks when it is run, which is not known", "Await the question in the handler.")
+        elif later and self._does(node, alone=True) & _VARIES:
+            raise Obstacle(node, "acts on an answer before the next question", "Ask on a line of its own.")
+        self._operands(node, later or is_site, exits)
+        return True
+
+    def _site(self, node: cst.CSTNode, later: bool, exits: _Exits) -> None:
+        function, holder = self._frame.function, tree.parent(node)
+        if self._project.refers_to(getattr(node, "func", node), "mcp.UrlElicitationRequiredError"):
+            raise Obstacle(node, "makes the call start over", "Await `elicit_url()` instead.")
+        if node in self._asking.doubtful or not isinstance(node, cst.Call):
+            raise Obstacle(node, "leads to a question in a way that cannot be followed", "Call the function by name.")
+        is_passed_up = isinstance(holder, cst.Return) and function and not function.asynchronous
+        if not (isinstance(holder, cst.Await) or is_passed_up) or "timeout" in str([*map(_keyword, node.args)]):
+            raise Obstacle(node, "runs beside other work, or against a clock", "Await it directly.")
+        asking = self._sites.get(node, [])
+        for callee in asking:
+            self._function(self._frame.called(callee, node), later, exits)
+        if later and asking and len(self._project.definitions(node.func)) > len(asking):
+            raise Obstacle(node, "may run a function that does not ask", "Call each function by name.")
+
+    def _record(self, node: cst.CSTNode, exits: _Exits) -> None:
+        """Makes an expression give in each round what it gave in the first."""
+        frame, does = self._frame, self._does(node)
+        if not does & _VARIES or _is_recorded(self._project, node):
+            return
+        value, parent = frame.value(node), tree.parent(node)
+        is_test = isinstance(parent, cst.If | cst.While) and not _is_carried(value)
+        inner = node.expression if isinstance(node, cst.Await) else node
+        kind = value.kind if value.kind in library.CARRIED_TYPES and not is_test else ""
+        is_typed = inner is node or not (is_test or kind)
+        if (is_test or _is_carried(value)) and is_typed and _can_defer(inner) and not (does & Does.EDITS):
+            is_direct = isinstance(inner, cst.Call) and not any(self._does(each) for each in _operands_of(inner))
+            self._keep(node, Step("test" if is_test else "once", kind, is_direct), does, exits)
+        elif not (own := self._does(inner, alone=True) & _VARIES):
+            self._operands(inner, True, exits)
+        elif own is Does.READS:
+            self._operands(inner, bool(does & (Does.ACTS | Does.DRAWS)), exits._replace(raised=False))
+            if isinstance(node, cst.GeneratorExp) or frame.value(node).kind == "os.stat":
+                raise Obstacle(node, "may differ in the next round")
+            self._keep(node, Step("unchanged"), own, exits)
+        elif does & Does.EDITS:
+            raise Obstacle(node, "may change a value that the handler goes on to use")
+        elif not self._is_trusted:
+            remedy = f"Annotate its result if that is plain data. {_MARK}"
+            cause = frame.cause(inner)
+            through = "" if cause is inner else f" (through {quoted(cause)} in {tree.module_of(cause).path.name})"
+            raise Obstacle(node, f"may act{through}, and its result cannot travel in `requestState`", remedy)
+
+    def _keep(self, node: cst.CSTNode, step: Step, does: Does, exits: _Exits) -> None:
+        is_read = does & _VARIES == Does.READS
+        self._admit(node, does, exits)
+        is_check = is_read and (self._is_guard(node) or self._is_shown(node))
+        (self._checks if is_check else self.steps)[node] = step
+
+    def _is_guard(self, node: cst.CSTNode) -> bool:
+        """Whether a value only decides if the call ends there, with nothing done."""
+        guard = tree.statement(node)
+        if not isinstance(guard, cst.If) or guard.orelse or self._asks(guard) or tree.inside(guard.test, cst.NamedExpr):
+            return False
+        last = tree.code(guard.body.body[-1]).strip()
+        is_outermost = self._frame.function is self._handler.function or self._frame.function in self._wrapped
+        leaves = last.startswith("raise") or (last.startswith("return") and is_outermost)
+        return leaves and tree.contains(guard.test, node) and not self._does(guard.body) & Does.ACTS
+
+    def _is_shown(self, node: cst.CSTNode) -> bool:
+        """Whether a value goes into the text of the next question, which is then asked again if it differs."""
+        holder = tree.parent(node)
+        if isinstance(holder, cst.Arg):
+            return isinstance(node, cst.BaseString) and tree.parent(holder) in self._sites
+        targets = _targets(holder) if holder else []
+        if self._frame.value(node) != SCALAR or len(targets) != 1 or not isinstance(targets[0], cst.Name):
+            return False
+        uses = [each for each in later_uses(targets[0], node) if not self._is_guard(each)]
+        if not uses or not isinstance(tree.parent(uses[0]), cst.FormattedStringExpression | cst.Arg):
+            return False
+        statement, call = tree.statement(uses[0]), tree.enclosing(uses[0], cst.Call)
+        between = (each for each in tree.ancestors(uses[0]) if each is not statement and tree.contains(statement, each))
+        is_certain = not any(isinstance(each, cst.BooleanOperation | cst.IfExp) for each in between)
+        return call in self._sites and is_certain and tree.parent(statement) is tree.parent(tree.statement(node))
+
+
+def _keyword(argument: cst.Arg) -> str:
+    return last_name(argument.keyword)
+
+
+def _calls_wrapped(call: cst.CSTNode, maker: cst.FunctionDef | None) -> bool:
+    """Whether a nested function calls a parameter of a function around it."""
+    if not isinstance(call, cst.Call) or not isinstance(call.func, cst.Name):
+        return False
+    owners = (scopes.scope_of(each) for each in scopes.bindings(call.func) if isinstance(tree.parent(each), cst.Param))
+    inner = scopes.function_of(call)
+    return bool(call.args) and any(each is not inner and (not maker or tree.contains(maker, each)) for each in owners)
+
+
+def _targets(node: cst.CSTNode) -> list[cst.BaseExpression]:
+    if isinstance(node, cst.Assign):
+        return [each.target for each in node.targets]
+    return [node.target] if isinstance(node, cst.AugAssign | cst.AnnAssign) else []
+
+
+def _operands_of(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    """The expressions directly inside a node, in the order of the text."""
+    for child in () if isinstance(node, cst.Lambda | cst.Annotation) else node.children:
+        is_callee = isinstance(node, cst.Call) and child is node.func and isinstance(child, cst.Attribute)
+        if isinstance(child, cst.BaseExpression) and not is_callee:
+            yield child
+        else:
+            yield from _operands_of(child)
+
+
+def _is_carried(value: Value) -> bool:
+    """Whether a copy of a value is as good as the value."""
+    is_copy = value.owner is Owner.OWN and (value.shape is Shape.FLAT or value.holds is Owner.OWN)
+    return (
+        value.shape is Shape.SCALAR or value.kind in library.CARRIED_TYPES or (value.shape <= Shape.PLAIN and is_copy)
+    )
+
+
+def _can_defer(node: cst.CSTNode) -> bool:
+    """Whether an expression means the same inside a lambda."""
+    is_bound = any(tree.inside(node, kind) for kind in (cst.Await, cst.NamedExpr, cst.Yield))
+    is_part = isinstance(tree.parent(node), cst.ConcatenatedString) or isinstance(node, cst.GeneratorExp)
+    return not (is_bound or is_part or isinstance(node, cst.StarredElement) or "super()" in tree.code(node))
+
+
+def _is_recorded(project: Project, node: cst.CSTNode) -> bool:
+    inner = node.expression if isinstance(node, cst.Await) else node
+    return isinstance(inner, cst.Call) and project.refers_to(inner.func, *RECORDERS)
+
+
+def _is_read_later(binding: cst.Name, node: cst.CSTNode) -> bool:
+    outside = (each for each in later_uses(binding, node) if not tree.contains(node, each) and scopes.is_use(each))
+    return any(binding in scopes.bindings(each) for each in outside)
+
+
+def _may_change(use: cst.Name) -> bool:
+    holder = tree.parent(use) or use
+    is_sent_a_method = tree.call_of(holder) and last_name(holder) not in library.VIEWS | {"get"}
+    return is_written(use) or isinstance(holder, cst.Arg | cst.Assign) or bool(is_sent_a_method)

@@ -1,0 +1,329 @@
+"""Chooses, for each handler that asks, how its questions reach a client of 2026-07-28, and makes the edits."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.editing.rewrites import literal
+from codemods.model.asking import Asking
+from codemods.model.classes import CONTEXT, HIGH_LEVEL, STANDALONE, is_a, is_test
+from codemods.model.effects import Frame
+from codemods.model.handlers import is_wrapped
+from codemods.model.library import Does
+from codemods.model.parts import Handler, Question, Server
+from codemods.model.questions import knows_the_era
+from codemods.model.replay import Obstacle, Plan, Step, swallowing
+from codemods.model.servers import passed_to, servers_for
+from codemods.model.sharing import matches
+from codemods.model.usage import MIDDLEWARE, in_product
+from codemods.sdks.adapters import model_of
+from codemods.sdks.fastmcp.servers import can_lead, has, lead, own_constructors, passes_keywords_on
+from codemods.sdks.install import can_set_up, can_wrap, set_up, wrap
+from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.module import Span
+from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.project import Project
+
+Form = Literal["replayed", "suspended"]
+
+_ON_SERVER, _ON_FASTMCP = "mcp_support.suspend_on_questions", "mcp_support.SuspendOnQuestions"
+_HOOKS = ("on_message", "on_request", "on_call_tool", "on_get_prompt", "on_read_resource")
+_MIXINS = {
+    "KeepsClientParams": r"\bclient_params\b",
+    "DropsUrlCompletion": r"\.send_elicit_complete\(",
+    "LogsOnce": r"\.send_log_message\(|(ctx|[cC]ontext)\w*(\(\))?\.(debug|info|warning|error|log)\(",
+    "MissesKey": r"""streamable|Streamable|http_app|run_http|transport *= *["']http""",
+    "ProgressesOnce": r"\.(report_progress|send_progress_notification)\(",
+}
+_KEY = (
+    "Set MCP_REQUEST_STATE_KEY to one secret of at least 32 bytes on every instance. Without it, only the process "
+    "that put a question can take its answer."
+)
+_SPENT = (
+    "Each process remembers the answers that it has acted on. With several instances, have `spend()` in "
+    "mcp_support.py ask a store that they share, so that a retry sent to two of them acts once."
+)
+
+
+@dataclass
+class Asker:
+    """A handler that asks."""
+
+    handler: Handler
+    function: cst.FunctionDef
+    questions: list[Question] = field(default_factory=list)
+    steps: dict[cst.CSTNode, Step] = field(default_factory=dict)
+    obstacle: Obstacle | None = None
+    present: Form | None = None
+
+    @property
+    def form(self) -> Form:
+        return "suspended" if self.obstacle else "replayed"
+
+
+@dataclass
+class Survey:
+    asking: Asking
+    askers: list[Asker] = field(default_factory=list)
+    unplaced: dict[Question, tuple[list[Server], Obstacle]] = field(default_factory=dict)
+    """The questions that only middleware on a whole server can serve, with the servers that may run them."""
+    unused: list[Question] = field(default_factory=list)
+
+
+@remembered
+def survey(project: Project) -> Survey | None:
+    model = model_of(project)
+    questions = [each for each in model.questions if _needs_porting(project, each)]
+    if not questions:
+        return None
+    found = Survey(Asking(project, model, [each.call for each in questions]))
+    asked: dict[Handler, list[Question]] = defaultdict(list)
+    for question in questions:
+        handlers, is_loose = found.asking.handlers_of(question.call)
+        obstacles = [each for handler in handlers if (each := _outside_obstacle(project, handler))]
+        if is_loose:
+            remedy = "Register the handler with a decorator, and call the functions that ask by name."
+            obstacles.append(Obstacle(question.call, "is not reached from a handler that can be seen", remedy))
+        if obstacles:
+            own = [] if is_loose else [server for each in handlers for server in model.servers_of(each)]
+            found.unplaced[question] = [*dict.fromkeys(own or model.servers_running(question.call))], obstacles[0]
+        elif not handlers:
+            found.unused.append(question)
+        for handler in handlers:
+            asked[handler].append(question)
+    covered = {server for servers, _ in found.unplaced.values() for server in servers}
+    for handler, own_questions in asked.items():
+        servers = model.servers_of(handler)
+        is_covered = servers and all(each in covered or is_suspending(project, each) for each in servers)
+        if handler.function and not is_covered and not _outside_obstacle(project, handler):
+            found.askers.append(_planned(project, found.asking, Asker(handler, handler.function, own_questions)))
+    return found
+
+
+def _needs_porting(project: Project, question: Question) -> bool:
+    is_served = not is_test(project, question.call) or model_of(project).handlers_running(question.call)
+    return bool(is_served) and not knows_the_era(project, question)
+
+
+def _planned(project: Project, asking: Asking, asker: Asker) -> Asker:
+    forms: tuple[Form, ...] = ("replayed", "suspended")
+    asker.present = next((each for each in forms if is_wrapped(project, asker.handler, f"mcp_support.{each}")), None)
+    try:
+        asker.steps = Plan(project, asking, asker.handler, asker.function).steps
+    except Obstacle as obstacle:
+        asker.obstacle = obstacle
+    return asker
+
+
+@remembered
+def _outside_obstacle(project: Project, handler: Handler) -> Obstacle | None:
+    """What runs for each request outside the handler's function, where no decorator reaches."""
+    function = handler.function
+    if handler.flavour == "low-level" and function:
+        return None
+    if function is None or not function.asynchronous or not can_wrap(handler):
+        return Obstacle(handler.method, "is no `async def` that can be decorated", "Register it with a decorator.")
+    for parameter in parameters(function):
+        if re.search(r"\bDepends\(", tree.code(parameter)):
+            return Obstacle(parameter.name, "is provided anew for each request", "Get the value in the handler.")
+    if not _takes_context(project, function) and not _can_take_context(handler, function):
+        return Obstacle(function.name, "is not handed a `Context`", "Give it a `Context` parameter.")
+    return _wrapping(project, handler.flavour, handler.kind)
+
+
+@remembered
+def _wrapping(project: Project, flavour: str, kind: str) -> Obstacle | None:
+    """Code of the project's that takes handlers' results for final, or acts once for each request."""
+    method = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}[kind]
+    owners = (STANDALONE, "fastmcp.Context") if flavour == "fastmcp" else (*HIGH_LEVEL, *CONTEXT)
+    for call in in_product(project, project.method_calls(owners, method, f"_{method}_mcp", f"_mcp_{method}")):
+        if not (function := scopes.function_of(call)) or _needs_final_results(project, function, call):
+            return Obstacle(call, "takes a handler's first result for its last", "Call the function by name.")
+    for cls in in_product(project, project.subclasses(MIDDLEWARE)) if flavour == "fastmcp" else ():
+        for hook in tree.inside(cls, cst.FunctionDef):
+            is_run = hook.name.value in (*_HOOKS[:2], f"on_{method}")
+            calls = [each for each in tree.inside(hook, cst.Call) if last_name(each.func) == "call_next"]
+            if is_run and any(_needs_final_results(project, hook, each, calls) for each in calls):
+                remedy = "Make the middleware pass `InputRequiredToolResult` on, and act in the last round only."
+                return Obstacle(hook.name, "would run in each round", remedy)
+    return None
+
+
+def _needs_final_results(
+    project: Project, function: cst.FunctionDef, call: cst.Call, others: list[cst.Call] | None = None
+) -> bool:
+    """False for a wrapper that only checks, logs and returns the result."""
+    is_wrapper = others is not None or function.name.value == last_name(call.func)
+    holder = tree.parent(tree.parent(call) or call)
+    target = holder.targets[0].target if isinstance(holder, cst.Assign) else None
+    named = tree.inside(function.body, cst.Name) if target else []
+    uses = [each for each in named if each is not target and each.value == last_name(target)]
+    is_returned = all(isinstance(each, cst.Return) for each in [*map(tree.parent, uses)] or [holder])
+    frame = Frame(project, frozenset([call, *(others or ())])).called(function, None)
+    return not is_wrapper or not is_returned or bool(frame.does(function.body) & Does.ACTS)
+
+
+def _takes_context(project: Project, function: cst.FunctionDef) -> bool:
+    return any(
+        is_a(project, each.name, *CONTEXT, "fastmcp.Context")
+        or re.search(r"\bContext\b|CurrentContext", tree.code(each))
+        for each in parameters(function)
+    )
+
+
+def _can_take_context(handler: Handler, function: cst.FunctionDef) -> bool:
+    """A resource with a fixed URI takes no parameter, and a wrapper of the project's may not pass one on."""
+    is_plain = not (function.params.star_kwarg or function.params.kwonly_params or function.params.posonly_params)
+    is_bare = all(each is handler.decorator for each in function.decorators)
+    return handler.kind != "resource" and is_plain and is_bare and not isinstance(function.params.star_arg, cst.Param)
+
+
+def is_suspending(project: Project, server: Server) -> bool:
+    if server.flavour == "fastmcp":
+        return has(project, server.call, _ON_FASTMCP)
+    return passed_to(project, server.call, _ON_SERVER)
+
+
+def can_suspend(project: Project, server: Server) -> bool:
+    return server.flavour != "fastmcp" or can_lead(project, server.call)
+
+
+def suspend_servers(servers: list[Server], question: Question, editor: Editor) -> None:
+    _prepare(editor, [question])
+    for flavour, call in servers:
+        if flavour == "fastmcp":
+            lead(editor, call, _ON_FASTMCP)
+        elif can_set_up(call):
+            set_up(editor, call, _ON_SERVER)
+        else:
+            editor.wrap(call, _ON_SERVER)
+
+
+def install(asker: Asker, editor: Editor) -> None:
+    """Decorates a handler and records its steps, all in one edit."""
+    project, handler, function = editor.project, asker.handler, asker.function
+    _prepare(editor, asker.questions)
+    if asker.present is None:
+        if handler.flavour == "low-level":
+            wrap(handler, "mcp_support.sealed", editor)
+        elif not _takes_context(project, function):
+            _add_context(handler, function, editor)
+        wrap(handler, f"mcp_support.{asker.form}", editor)
+    elif asker.obstacle:
+        for use in _wrappers(handler, function):
+            if project.refers_to(use, "mcp_support.replayed"):
+                editor.replace(use, editor.name("mcp_support.suspended", use))
+    if not asker.obstacle:
+        for node, step in asker.steps.items():
+            _record(node, step, asker.steps, editor)
+        share_key(handler, editor)
+        editor.on_deploy(_SPENT)
+
+
+def _wrappers(handler: Handler, function: cst.FunctionDef) -> Iterator[cst.BaseExpression]:
+    yield from (each.decorator for each in function.decorators)
+    yield from (each.func for each in tree.inside(handler.passed, cst.Call)) if handler.passed else ()
+
+
+def _add_context(handler: Handler, function: cst.FunctionDef, editor: Editor) -> None:
+    cls = editor.name("fastmcp.Context" if handler.flavour == "fastmcp" else "mcp.server.mcpserver.Context", function)
+    name = next(each for each in ("ctx", "context", "mcp_context") if not scopes.lookup(each, function.body))
+    if parameters(function):
+        editor.add_parameter(function, f"{name}: {cls} | None = None", last=True)
+    else:
+        opening = tree.module_of(function).text.index("(", tree.span(function.name).end) + 1
+        editor.replace_span(function, Span(opening, opening), f"{name}: {cls} | None = None")
+
+
+def _prepare(editor: Editor, questions: list[Question]) -> None:
+    """The end of a round, or the cancellation of a question that nobody answers, must not read as a yes."""
+    project, found = editor.project, survey(editor.project)
+    assert found
+    editor.mix_in(*(name for name, pattern in _MIXINS.items() if matches(project, pattern)))
+    for clause in project.once("swallowing", lambda: _swallowing(found.asking)):
+        narrow(clause, editor)
+
+
+def _swallowing(asking: Asking) -> list[cst.ExceptHandler]:
+    attempts = (each for each in asking.holders if isinstance(each, cst.Try) and each.body in asking.holders)
+    return [clause for each in attempts for clause in swallowing(each)]
+
+
+def narrow(guard: cst.CSTNode, editor: Editor) -> None:
+    """Makes an `except` clause or a `suppress()` that catches everything catch `Exception`."""
+    caught = guard.type if isinstance(guard, cst.ExceptHandler) else guard
+    if caught is None:
+        start = tree.span(guard).start
+        editor.replace_span(guard, Span(start, start + len("except")), "except Exception")
+    for name in tree.inside(caught, cst.Name) if caught else ():
+        if name.value == "BaseException":
+            editor.replace(name, "Exception")
+
+
+def _record(node: cst.CSTNode, step: Step, steps: dict[cst.CSTNode, Step], editor: Editor) -> None:
+    inner = node.expression if isinstance(node, cst.Await) else node
+    if step.form == "first_time":
+        _guard(node, steps, editor)
+    elif step.form == "unchanged":
+        editor.wrap(node, "mcp_support.unchanged")
+    elif step.kind:
+        thunk = editor.text(inner.func) if isinstance(inner, cst.Call) and not inner.args and step.is_direct else ""
+        arguments = f"{editor.name(step.kind, node)}, {thunk or f'lambda: {editor.text(inner)}'}"
+        editor.replace(inner, f"{editor.name('mcp_support.once_as', node)}({arguments})")
+    else:
+        name = editor.name("mcp_support.once" if inner is node else "mcp_support.once_async", node)
+        if step.form == "test":
+            arguments = f"lambda: bool({editor.text(inner)})"
+        elif isinstance(inner, cst.Call) and step.is_direct and not tree.inside(inner, cst.GeneratorExp):
+            arguments = ", ".join(editor.text(each) for each in (inner.func, *inner.args))
+        else:
+            arguments = f"lambda: {editor.text(inner)}"
+        editor.replace(inner, f"{name}({arguments})")
+
+
+def _guard(statement: cst.CSTNode, steps: dict[cst.CSTNode, Step], editor: Editor) -> None:
+    """Puts a statement under `if first_time():`, which it shares with a step on the line above."""
+    module, span = tree.module_of(statement), tree.span(statement)
+    above = module.line_at(span.start).start
+    if not any(module.line_at(tree.span(each).end - 1).end == above for each in _beside(statement, steps)):
+        editor.insert_at_line(module, span.start, f"if {editor.name('mcp_support.first_time', statement)}():")
+    strings = [*tree.inside(statement, cst.SimpleString), *tree.inside(statement, cst.FormattedString)]
+    for line in re.finditer(r"(?m)^[ \t]*(?=\S)", module.text[above : span.end]):
+        start = above + line.end()
+        if not any(each.start < start < each.end for each in map(tree.span, strings)):
+            editor.replace_span(statement, Span(start, start), module.tree.default_indent)
+
+
+def _beside(statement: cst.CSTNode, steps: dict[cst.CSTNode, Step]) -> Iterator[cst.CSTNode]:
+    return (each for each in getattr(tree.parent(statement), "body", ()) if each in steps)
+
+
+def share_key(handler: Handler, editor: Editor) -> None:
+    """Has the servers that run a handler seal its state with the key from the environment."""
+    project = editor.project
+    editor.on_deploy(_KEY)
+    servers = [each.call for each in model_of(project).servers_of(handler) if each.flavour != "low-level"]
+    for server in servers or servers_for(project, handler.method, *HIGH_LEVEL):
+        for call in filter(None, [key_taker(project, server)]):
+            name = argument(call, "name", 0)
+            audience = "" if name and project.constant(name.value) else literal(tree.module_of(server).path.stem)
+            security = editor.name("mcp_support.state_security", call)
+            editor.add_argument(call, f"request_state_security={security}({audience})")
+
+
+@remembered
+def key_taker(project: Project, server: cst.Call) -> cst.Call | None:
+    """The call that can be given a server's `request_state_security`. None if one has it already."""
+    constructors = own_constructors(project, server)
+    if any("request_state_security" in tree.code(each) for each in (server, *constructors)):
+        return None
+    if passes_keywords_on(project, server):
+        return server
+    calls = (each for function in constructors for each in tree.inside(function, cst.Call))
+    return next((each for each in calls if last_name(each.func) == "__init__"), None)
