@@ -4,7 +4,8 @@ import shlex
 import shutil
 import subprocess
 
-from tests.environments import MIGRATE, ROOT, python_with
+from tests.environments import MIGRATE, ROOT, python_with, uv
+from tests.migrate.sources import commit
 
 EXAMPLE = ROOT / "examples/bookshelf"
 
@@ -25,12 +26,20 @@ def test_behind_the_shim():
     assert_behaves_as_before(*MIGRATE, "shim", "--", python_with("mcp1"), "server.py")
 
 
-def test_rewritten(tmp_path):
-    copy = shutil.copytree(EXAMPLE, tmp_path / "bookshelf")
+def test_rewritten_with_one_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(copy := shutil.copytree(EXAMPLE, tmp_path / "bookshelf"))
+    monkeypatch.setenv("MIGRATE_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_SYSTEM_CERTS", "1")
+    uv("lock")
+    commit()
     assert migrate("scan", ".", cwd=copy).returncode == 1
-    fixed = migrate("fix", ".", "--report", "pr.md", cwd=copy)
-    assert (fixed.returncode, fixed.stderr) == (0, ""), fixed.stdout
+    done = migrate("fix", "--lock", "--verify", "--all-tools", "--report", "pr.md", cwd=copy)
+    assert done.returncode == 0, done.stdout + done.stderr
     assert migrate("fix", ".", "--check", cwd=copy).returncode == 0
-    assert '"mcp>=2.4.1,<2.5"' in (copy / "pyproject.toml").read_text()
-    assert "MCP403" in (copy / "pr.md").read_text().partition("### Handlers tied to one instance")[2]
+    uv("lock", "--check")
+    report = (copy / "pr.md").read_text()
+    assert "**Ready for review.**" in report.splitlines()[2]
+    assert "- 2 of 2 tools called, 2 got past their errors; 3 resources read; 4 calls asked a question." in report
+    assert "on mcp 1." in report and "the working tree, on mcp 2." in report
+    assert "`uv.lock` was refreshed" in report and "MCP007" not in report
     assert_behaves_as_before(python_with("mcp2"), "-B", str(copy / "server.py"))

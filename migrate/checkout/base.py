@@ -30,7 +30,7 @@ class Base:
         return tracked + [name for name in untracked(project) if name.endswith(".py")]
 
 
-def find_base(project: Path, reference: str | None = None) -> Base:
+def find_base(project: Path, reference: str | None = None, *, will_change: bool = False) -> Base:
     """HEAD while the migration is uncommitted. Once it is committed, the place where the branch left the trunk."""
     repository = repository_of(project)
     if repository is None:
@@ -43,7 +43,7 @@ def find_base(project: Path, reference: str | None = None) -> Base:
         head = Base(repository, git(project, "rev-parse", "--verify", "HEAD").decode().strip(), "HEAD")
     except GitError as error:
         raise Failure(f"{repository} has no commit to compare with ({error.cause})") from None
-    if head.changes(project) and head.declared(project).admits_legacy:
+    if (will_change or head.changes(project)) and head.declared(project).admits_legacy:
         return head
     forks = {commit: trunk for trunk in TRUNKS if (commit := answer(project, "merge-base", "HEAD", trunk))}
     forks.pop(head.commit, None)

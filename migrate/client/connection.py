@@ -29,6 +29,8 @@ class Connection:
         self.timeout = timeout
         self.address = ""
         """Where the server listens, if we started it and it speaks HTTP."""
+        self.admits_strangers: bool | None = None
+        """Whether such a server lets a client in without the headers that we were given, if we were."""
         self.ending = ""
         """Why the server has gone, once it has."""
         self._first_reply = first_reply

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -70,20 +70,21 @@ class Job:
     def config(self) -> Config:
         return find_config(self.targets, self.config_file)
 
-    def run(self, mode: Mode, *, unsafe_fixes: bool = False) -> Report:
-        """Scans, or plans a fix. Writes nothing."""
+    def run(self, mode: Mode, *, unsafe_fixes: bool = False, move: Callable[[Path], Path] = Path) -> Report:
+        """Scans, or plans a fix. Writes nothing. With `move` it works on a copy of the project, which lies there."""
         rules = codemods.all_rules()
-        enabled = selection(rules, self.config, self.select, self.ignore)
+        config = replace(self.config, root=move(self.config.root))
+        enabled = selection(rules, config, self.select, self.ignore)
         engine, label = (codemods.scan, "Scanning") if mode == "scan" else (codemods.plan_fix, "Fixing")
         with progress_bar(label) as progress:
             options = codemods.Options(
-                root=self.config.root,
+                root=config.root,
                 exclude=[*self.config.exclude, *self.exclude],
                 enabled=enabled,
                 unsafe_fixes=unsafe_fixes,
                 progress=progress,
             )
-            outcome = engine(self.targets, options)
+            outcome = engine([*map(move, self.targets)], options)
         return Report(outcome, {rule.code: rule for rule in rules}, mode, shlex.join(map(str, self.paths)) or ".")
 
     def exit_code(self, report: Report, *, stale: bool = False) -> int:

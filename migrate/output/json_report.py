@@ -26,6 +26,9 @@ def render(report: Report) -> str:
             "fixed": [_finding(finding, report) for finding in sorted(outcome.fixed)],
             "changed": sorted(relative(change.path) for change in outcome.changes),
             "written": report.mode == "fix",
+            "deployment": outcome.deployment,
+            "locks": [relative(path) for path in report.locks],
+            "verification": report.verification,
         }
     return json.dumps(document, indent=2)
 

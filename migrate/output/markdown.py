@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from codemods import Rule
@@ -36,7 +36,8 @@ def from_template(name: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"prose": prose, "code": code, "place": place, "relative": relative, "counted": counted}
+    environment.filters |= {"prose": prose, "code": code, "block": block, "place": place}
+    environment.filters |= {"relative": relative, "counted": counted}
     return environment.get_template(name).render(values).rstrip()
 
 
@@ -44,6 +45,12 @@ def code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"
+
+
+def block(lines: Sequence[str], language: str = "") -> str:
+    text = "\n".join(map(printable, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def prose(text: str) -> str:

@@ -1,48 +1,71 @@
 """The description of the pull request that carries a fix."""
 
-import shlex
-import tomllib
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from migrate.checkout.files import relative
+from codemods.outcome import Finding
+from migrate.failure import Failure
 from migrate.output.markdown import by_rule, from_template
+from migrate.output.notices import notices
 from migrate.output.report import Report
-from migrate.terminal import printable
+from migrate.terminal import counted
+
+if TYPE_CHECKING:
+    from migrate.verification.result import Verification
+
+MAX_DIFFERENCES = 10
+"""GitHub takes 65,536 characters in a description."""
 
 
-def pull_request(report: Report, root: Path) -> str:
-    remaining = [finding for _, findings in by_rule(report, report.findings) for finding in findings]
-    one_instance = [finding for finding in remaining if report.rules[finding.code].one_instance]
-    text = from_template(
-        "pull_request.md.jinja",
-        report=report,
-        fixed=by_rule(report, report.outcome.fixed),
-        created=sorted(change.path for change in report.outcome.changes if change.before is None),
-        left=[finding for finding in remaining if finding.severity == "error" or finding not in one_instance],
-        one_instance=one_instance,
-        before=_server_command(report, root, "../before/"),
-        after=_server_command(report, root, ""),
-    )
-    return text + "\n"
+@dataclass
+class PullRequest:
+    report: Report
+    """Of the whole change since the base commit."""
+    mended: Sequence[Finding] = ()
+    locks: list[Path] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    """Lock files that could not be refreshed."""
+    verification: "Verification | None" = None
+    unverified: Failure | None = None
 
+    def verdict(self) -> tuple[str, str]:
+        result, errors = self.verification, self.report.count("error")
+        reasons = [f"{counted(errors, 'error')} below must be mended."] * bool(errors)
+        reasons += ["A lock file could not be refreshed."] * bool(self.failures)
+        if result and result.differences:
+            reasons.append(f"The new server differs from the old one in {counted(len(result.differences), 'place')}.")
+        if result and result.tests and result.tests.are_worse:
+            reasons.append(result.tests.sentence())
+        if reasons:
+            return "Do not merge yet.", " ".join(reasons)
+        if result is None:
+            return "Not verified.", "The rewrite left no error, but the server has not been run before and after it."
+        if result.coverage.tools and not result.coverage.succeeded:
+            return "The tools are unproven.", "No difference was found, but no call of a tool got a result to compare."
+        return "Ready for review.", "In all that was compared, clients of both eras see what they saw before."
 
-def _server_command(report: Report, root: Path, checkout: str) -> str:
-    """A best guess at how the server starts, as one shell word."""
-    changes = [change for change in report.outcome.changes if change.path.suffix == ".py"]
-    programs = [change.path for change in changes if b"__main__" in change.after] or [root / "SERVER.py"]
-    program = min(programs, key=lambda path: (path.name.startswith("test"), len(path.parts), path))
-    if script := _console_script([root, *(folder for change in changes for folder in change.path.parents)], root):
-        words = [f"{checkout}.venv/bin/{script}"]
-    else:
-        words = [f"{checkout}.venv/bin/python", checkout + relative(program, root)]
-    return printable(shlex.quote(shlex.join(words)))
+    def text(self) -> str:
+        report, result = self.report, self.verification
+        remaining = [finding for _, findings in by_rule(report, report.findings) for finding in findings]
+        one_instance = [finding for finding in remaining if report.rules[finding.code].one_instance]
+        remarks, differences = [], []
+        if result:
+            from migrate.verification import presentation
 
-
-def _console_script(folders: list[Path], root: Path) -> str | None:
-    for folder in dict.fromkeys(folders):
-        if folder.is_relative_to(root):
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                scripts = tomllib.loads((folder / "pyproject.toml").read_text("utf-8-sig"))["project"]["scripts"]
-                return min(map(str, scripts), key=lambda name: "mcp" not in name and "server" not in name)
-    return None
+            remarks, differences = list(presentation.remarks(result)), list(presentation.described(result))
+        text = from_template(
+            "pull_request.md.jinja",
+            change=self,
+            report=report,
+            remarks=remarks,
+            differences=differences[:MAX_DIFFERENCES],
+            more_differences=max(len(differences) - MAX_DIFFERENCES, 0),
+            notices=notices(report.outcome.changes),
+            left=[finding for finding in remaining if finding.severity == "error" or finding not in one_instance],
+            one_instance=one_instance,
+            fixed=by_rule(report, report.outcome.fixed),
+            created=sorted(change.path for change in report.outcome.changes if change.before is None),
+        )
+        return text + "\n"

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
 from codemods import Rule
 from codemods.outcome import Finding, Outcome, Severity
@@ -29,6 +30,11 @@ class Report:
     arguments: str = "."
     """The paths as the user gave them, quoted for a shell, for the commands that we suggest."""
     baselined: int = 0
+    locks: Sequence[Path] = ()
+    """The lock files that were refreshed."""
+    is_verified: bool = False
+    """Whether a verification was tried, so that it is no next step."""
+    verification: Mapping[str, Any] | None = None
 
     @property
     def findings(self) -> list[Finding]:
@@ -77,6 +83,6 @@ class Report:
         steps += outcome.ways_out
         if worst and worst.severity == "error" and not any(step.startswith("migrate shim") for step, _ in steps):
             steps.append(("migrate shim -- COMMAND", "serves both eras from the old code meanwhile"))
-        if self.mode == "fix" and outcome.changes:
-            steps.append(("migrate verify --before OLD --after NEW", "compares behaviour, once you have reinstalled"))
+        if self.mode == "fix" and outcome.changes and not self.is_verified:
+            steps.append(("migrate verify", "runs the server before and after, and compares"))
         return steps

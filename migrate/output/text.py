@@ -88,4 +88,7 @@ def _summary(report: Report) -> str:
     steps = [(printable(command), purpose) for command, purpose in report.next_steps()]
     width = min(max((len(command) for command, _ in steps), default=0), FRAME_WIDTH // 3)
     lines = [f"  {style(command.ljust(width), fg='green')}  {purpose}" for command, purpose in steps]
-    return "\n".join([style(report.headline(), bold=True), *(["Next:", *lines] if lines else [])])
+    deployment = [f"  {printable(step)}" for step in report.outcome.deployment]
+    sections = {"Before you deploy:": deployment, "Next:": lines}
+    below = [line for title, items in sections.items() if items for line in (title, *items)]
+    return "\n".join([style(report.headline(), bold=True), *below])

@@ -28,7 +28,7 @@ _BY_HAND = re.compile(r"""["']tools/list["']""")
 _TOP_SERVER = re.compile(r"(?m)^(\w+)(?:\s*:[^=\n]+)?\s*=\s*[\w.]*(?:FastMCP|MCPServer|PortedServer)\(")
 _RUNS = re.compile(r"""(?m)^if\s.*(?:__name__.*["']__main__["']|["']__main__["'].*__name__)|^\w+\.run\(""")
 _ENTRY_POINT = re.compile(r"([\w.-]+)\s*=\s*([\w.]+:[\w.]+)")
-_ROUTE = re.compile(r"""path"?\]?\s*[=:]\s*["'](/[\w/.-]*)["']|["'](/[\w/.-]*(?:mcp|sse)[\w/.-]*)["']""")
+_ROUTE = re.compile(r"""(?i)path"?\]?\s*[=:]\s*["'](/[\w/.-]*)["']|["'](/[\w/.-]*(?:mcp|sse)[\w/.-]*)["']""")
 _TESTS = re.compile(r"(?:^|/)(?:tests?/|test_|conftest\.py|setup\.py)|_test\.py$")
 _ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts|benchmarks?|evals?)/")
 

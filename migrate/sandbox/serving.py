@@ -74,6 +74,7 @@ class Staged:
             address, url = await self._endpoint(process, [self.route])
             async with connected(url, self.timeout) as connection:
                 connection.address = address
+                connection.admits_strangers = await _admits(Url(url.url)) if self.headers else None
                 yield connection
 
     def taking_after(self, old: "Staged", guess: Launch) -> "Staged":
@@ -123,7 +124,8 @@ class Staged:
                         await LegacyClient(connection, refuse).open()
                     return f"{host} port {port}", url
                 except Denied as error:
-                    denial = denial or error
+                    # A server on stdio may have a port for something else, so it gets a moment to answer too.
+                    denial, deadline = denial or error, min(deadline, clock() + ROUTE_SECONDS / 3)
                 except (NoReply, Unavailable):
                     pass
             await asyncio.sleep(POLL_SECONDS)
@@ -145,3 +147,12 @@ class Staged:
             offered = {word for row in rows for word in ",".join(row).split(",")}
             return next((word for word in SUBCOMMANDS if word in offered), None)
         return None
+
+
+async def _admits(url: Url) -> bool:
+    try:
+        async with connected(url, ROUTE_SECONDS) as connection:
+            await LegacyClient(connection, refuse).open()
+    except (NoReply, Unavailable):
+        return False
+    return True

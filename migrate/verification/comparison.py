@@ -73,6 +73,8 @@ def _surface(before: Recording, after: Recording, modern: bool) -> Iterator[Pair
         yield "identity", *tolerance.identities(before.introduction, after.introduction, tools)
         yield "capabilities", *tolerance.capabilities(before.introduction, after.introduction, unused)
         yield "address", before.address, after.address
+        doors = ["is let in" if side.admits_strangers else "is refused" for side in (before, after)]
+        yield "a client without credentials", doors[0], doors[1]
     for listing, new in after.lists.items():
         old = before.lists[listing]
         if isinstance(old, str) or isinstance(new, str):

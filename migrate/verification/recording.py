@@ -50,6 +50,7 @@ class Recording:
     calls: dict[str, Observation] = field(default_factory=dict)
     asked_for_roots: bool = False
     address: str = ""
+    admits_strangers: bool | None = None
     breaches: list[str] = field(default_factory=list)
     failure: str = ""
     """Why the recording ends early."""
@@ -81,6 +82,7 @@ class Visit:
         if is_first:
             self._recording.introduction = self.client.introduction
             self._recording.address = self.client.connection.address
+            self._recording.admits_strangers = self.client.connection.admits_strangers
         # A later connection lists too, as a client would: a server may learn its tools' schemas that way.
         for listing in LISTINGS:
             entries: list[Json] | str

@@ -33,3 +33,9 @@ def found(migrate, *words):
 def git(*words, **options):
     identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid", "-c", "commit.gpgsign=false"]
     subprocess.run(["git", *identity, *words], check=True, capture_output=True, **options)
+
+
+def commit(files=None):
+    """Writes the files, and commits all that is there. The first time, it makes the repository."""
+    write(files or {})
+    git("init", "--initial-branch=main"), git("add", "--all"), git("commit", "--allow-empty", "-m", "Step")

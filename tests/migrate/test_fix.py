@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.migrate.sources import ERROR, FIXED, MANUAL, WARNING, git, snapshot, write
+from tests.migrate.sources import ERROR, FIXED, MANUAL, git, snapshot, write
 
 PROJECT = {"a.py": ERROR, "requirements.txt": "mcp<2\n"}
 
@@ -25,7 +25,7 @@ def test_what_is_left_is_marked_and_exits_1(migrate):
     write({"a.py": ERROR, "b.py": MANUAL})
     done = migrate("fix", "--output-format", "json")
     report = json.loads(done.stdout)
-    (left,) = report["findings"]
+    (left,) = [each for each in report["findings"] if each["severity"] == "error"]
     assert (done.exit_code, report["changed"], report["written"]) == (1, ["a.py", "b.py"], True)
     assert Path("b.py").read_text().splitlines()[left["line"] - 2].startswith("    # TODO(migrate): MCP601 ")
     assert migrate("scan").exit_code == 1
@@ -113,13 +113,16 @@ def test_a_failure_between_two_files_puts_the_first_back(refusal, monkeypatch):
     assert snapshot() == before
 
 
-def test_the_pull_request_description(migrate):
-    manifest = '[project]\ndependencies = ["mcp<2"]\nscripts = {shop-mcp = "a:main"}\n'
-    write({"a.py": ERROR, "b.py": MANUAL, "c.py": WARNING, "pyproject.toml": manifest})
-    assert migrate("fix", "--report", "pr.md").exit_code == 1
-    opening, changed, left, tied, check = Path("pr.md").read_text().split("\n### ")
-    assert "Do not merge yet" in opening
-    assert "**MCP101 moved-name**" in changed and "`pyproject.toml`, 1 place" in changed
-    assert "- [ ] `b.py:6` **MCP601**" in left and "- [ ] `c.py:3` **MCP704**" in left
-    assert "`b.py:6`" in tied and "c.py" not in tied
-    assert "--before ../before/.venv/bin/shop-mcp --after .venv/bin/shop-mcp --calls calls.json" in check
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--lock", "--diff"], "--lock needs the files written"),
+        (["--all-tools"], "--all-tools is for --verify"),
+        (["--verify"], "not in a git repository"),
+        (["--verify", "--env", "NO_SUCH_VARIABLE"], "no such variable"),
+    ],
+)
+def test_options_that_cannot_work_are_refused_before_anything_is_written(refusal, words, cause):
+    write(PROJECT)
+    before = snapshot()
+    assert (cause in refusal("fix", *words), snapshot()) == (True, before)
