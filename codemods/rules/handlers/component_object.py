@@ -7,8 +7,10 @@ In 2.x a decorated function became a `Tool`, `Resource` or `Prompt`. Its attribu
 | `search.fn` | `search` |
 | `search.name` | The name, as a string |
 | `search.disable()`, also on the result of `get_tool()` | `server.disable(names={"search"}, components={"tool"})` |
+| `search.description`; `search` in a table of tools | `FunctionTool.from_function(search)` |
+| `tool.key` and `tool.enabled`, on a listed tool | `tool.name` and `is_enabled(tool)` |
 
-Other attributes are reported. Get the component from `await server.get_tool(name)`.
+Assigning to an attribute is reported. Get the component from `await server.get_tool(name)`.
 """
 
 from collections.abc import Iterator
@@ -16,13 +18,17 @@ from functools import partial
 
 import libcst as cst
 
-from codemods.editing.editor import Fix
+from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import drop_attribute, literal, replace
 from codemods.model.classes import is_a
+from codemods.model.flow import mentions
 from codemods.model.handlers import given_name
+from codemods.model.holders import holders
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.conversion import gets_wrapper
+from codemods.sdks.fastmcp.docstrings import is_cut
+from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.handlers import handlers, selecting, selector
 from codemods.sdks.fastmcp.objects import calls_named, is_probed, is_server
 from codemods.syntax import scopes, tree
@@ -46,28 +52,79 @@ def check(project: Project) -> Iterator[Hit]:
         for each in handlers(project)
         if each.function and each.decorator and each.function.decorators[0] is each.decorator
     }
-    for attribute in _candidates(project, {each.name.value for each in outermost}):
-        for function in project.definitions(attribute.value):
-            if function in outermost and not is_probed(attribute):
-                yield _on_function(project, attribute, outermost[function])  # type: ignore[index]
+    for function, handler in outermost.items():
+        for mention in mentions(project, function):
+            attribute = tree.parent(mention)
+            if isinstance(attribute, cst.Attribute) and attribute.attr.value in (*_MEMBERS, *_SWITCHES):
+                yield from () if is_probed(attribute) else [_on_function(project, attribute, handler)]
+            elif came_from(project, mention) == 2 and _is_kept_as_object(project, mention):
+                message = f"`{tree.code(mention)}` is a plain function now, and is used as a {handler.kind}"
+                yield Hit(mention, message, _as_object(handler, mention), _getting(handler))
+    for attribute in project.attributes("key", "enabled") if importers(project) else ():
+        if came_from(project, attribute) == 2 and not scopes.binder(attribute) and _is_listed(project, attribute.value):
+            message = f"A component's `{attribute.attr.value}` is no longer what it was"
+            yield Hit(attribute, message, partial(_read_listed, attribute))
     for call, method in calls_named(project, *_SWITCHES):
         if not call.args and not project.definitions(method.value) and is_a(project, method.value, _COMPONENT):
             message = f"A component cannot {method.attr.value} itself any more"
             yield Hit(call, message, _through_getter(project, call, method), _SWITCH_REMEDY)
 
 
-def _candidates(project: Project, names: set[str]) -> Iterator[cst.Attribute]:
-    """`.fn` is looked for in every file, as tests that import nothing else from the server use it."""
-    if not names:
-        return
-    modules = [*dict.fromkeys([*project.modules, *project.matching(rb"\.(?:fn\b|enable\(\)|disable\(\))")])]
-    for attribute in project.attributes_in(modules, *_MEMBERS, *_SWITCHES):
-        if last_name(attribute.value) in names or attribute.attr.value in ("fn", *_SWITCHES):
-            yield attribute
+def _is_kept_as_object(project: Project, mention: cst.CSTNode) -> bool:
+    """Whether a function is stored or handed on, and is later asked for what only a component has."""
+    if not isinstance(
+        tree.parent(mention), cst.Element | cst.DictElement | cst.Assign | cst.Return | cst.Arg | cst.IfExp
+    ):
+        return False
+    callee = tree.parent(tree.parent(mention) or mention)
+    if isinstance(callee, cst.Call) and not project.definitions(callee.func) and last_name(callee.func) != "append":
+        return False
+    reached = holders(project, mention)
+    if any(map(tree.call_of, reached)):
+        return False
+    readers = [each for each in map(tree.parent, reached) if isinstance(each, cst.Attribute) and not is_probed(each)]
+    return any(each.attr.value in _MEMBERS and each.attr.value != "copy" for each in readers)
+
+
+def _as_object(handler: Handler, mention: cst.CSTNode) -> Fix | None:
+    return partial(_make_object, handler, mention) if handler.kind != "resource" else None
+
+
+def _make_object(handler: Handler, mention: cst.CSTNode, editor: Editor) -> None:
+    """The options of the decorator stay on the function, where `from_function()` finds them."""
+    cls = editor.name(f"fastmcp.{handler.kind}s.Function{handler.kind.title()}", mention)
+    code = f"{cls}.from_function({editor.text(mention)})"
+    if handler.kind == "tool" and handler.function and is_cut(editor.project, handler, handler.function):
+        code = f"{editor.name('mcp_support.with_whole_docstring', mention)}({code})"
+    editor.replace(mention, code)
+
+
+def _getting(handler: Handler) -> str:
+    return f"Get the component from `await server.get_{handler.kind}(...)`."
+
+
+def _is_listed(project: Project, node: cst.BaseExpression) -> bool:
+    """Whether an expression is a tool or a prompt from a server's lists."""
+    if is_a(project, node, "fastmcp.tools.tool.Tool", "fastmcp.prompts.prompt.Prompt"):
+        return True
+    bindings = scopes.bindings(node) if isinstance(node, cst.Name) else []
+    loops = (each for name in bindings for each in tree.ancestors(name) if isinstance(each, cst.For | cst.CompFor))
+    loop, function = next(loops, None), scopes.function_of(node)
+    is_in_hook = function and function.name.value in ("on_list_tools", "on_list_prompts")
+    return bool(loop and is_in_hook and "call_next" in " ".join(map(tree.code, project.sources(loop.iter))))
+
+
+def _read_listed(attribute: cst.Attribute, editor: Editor) -> None:
+    if attribute.attr.value == "key":
+        editor.replace(attribute.attr, "name")
+    else:
+        function = editor.name("fastmcp.server.transforms.visibility.is_enabled", attribute)
+        editor.replace(attribute, f"{function}({editor.text(attribute.value)})")
 
 
 def _on_function(project: Project, attribute: cst.Attribute, handler: Handler) -> Hit:
-    member, call, fix = attribute.attr.value, tree.call_of(attribute), None
+    member, call = attribute.attr.value, tree.call_of(attribute)
+    fix: Fix | None = None
     message = f"`{tree.code(attribute.value)}` is a plain function now, which has no `{member}`"
     if member in _SWITCHES:
         if call and _sees_server(handler, call) and (selected := selector(project, handler)):
@@ -83,7 +140,17 @@ def _on_function(project: Project, attribute: cst.Attribute, handler: Handler) -
         fix = partial(replace, attribute, literal(name))
     elif member == "name" and name and handler.function and name == handler.function.name.value:
         fix = partial(replace, attribute.attr, "__name__")
-    return Hit(attribute, message, fix, f"Get the component from `await server.get_{handler.kind}(...)`.")
+    elif member not in ("key", "enabled") and not _is_changed(attribute):
+        fix = _as_object(handler, attribute.value)
+    return Hit(attribute, message, fix, _getting(handler))
+
+
+def _is_changed(attribute: cst.Attribute) -> bool:
+    """Whether code alters what an attribute holds, which would alter only a copy of the component."""
+    node: cst.CSTNode = attribute
+    while isinstance(parent := tree.parent(node), cst.Attribute | cst.Subscript):
+        node = parent
+    return bool(scopes.binder(node)) or last_name(node) in ("add", "update", "pop", "append", "remove", "setdefault")
 
 
 def _name(project: Project, handler: Handler) -> str:

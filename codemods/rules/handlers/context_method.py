@@ -4,6 +4,9 @@
 holds for `call_next` in a middleware's `on_read_resource`, which is reported, as that hook has to return one too.
 
 `ctx.get_http_request()` becomes `get_http_request()`, from `fastmcp.server.dependencies`.
+
+In a mounted server that has a lifespan, `ctx.request_context.lifespan_context` was its own in 2.x, and is now its
+parent's. It becomes `ctx.lifespan_context`.
 """
 
 from collections.abc import Iterator
@@ -12,14 +15,16 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import read_attribute
+from codemods.editing.rewrites import drop_attribute, read_attribute
 from codemods.model.classes import is_a
 from codemods.model.flow import reads_of
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import generation, importers
-from codemods.sdks.fastmcp.objects import CONTEXT, context_calls
+from codemods.sdks.adapters import model_of
+from codemods.sdks.fastmcp.generation import came_from, generation, importers
+from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, hooks
+from codemods.sdks.fastmcp.servers import compositions, made_by, owners_of
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name, parameters
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
 
@@ -38,10 +43,24 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(
                 call, "`ctx.read_resource()` no longer returns a list", partial(read_attribute, awaited, "contents")
             )
-    for cls in project.subclasses("fastmcp.server.middleware.Middleware"):
-        for hook in map(tree.parent, scopes.bindings_in(cls, "on_read_resource")):
-            if isinstance(hook, cst.FunctionDef):
-                yield from _in_hook(hook)
+    for hook in hooks(project):
+        yield from _in_hook(hook) if hook.name.value == "on_read_resource" else ()
+    yield from _lifespans(project)
+
+
+def _lifespans(project: Project) -> Iterator[Hit]:
+    children = {each for _, child in compositions(project) for each in made_by(project, child)}
+    with_own = {each for each in children if argument(each, "lifespan") and came_from(project, each) == 2}
+    for attribute in project.attributes("lifespan_context", anywhere=True) if with_own else ():
+        request = attribute.value
+        if last_name(request) != "request_context" or not isinstance(request, cst.Attribute):
+            continue
+        servers = {*owners_of(project, model_of(project).handlers_running(attribute))}
+        if servers & with_own or not servers:
+            is_each_its_own = all(argument(each, "lifespan") for each in (servers or children) & children)
+            fix = partial(drop_attribute, request) if is_each_its_own else None
+            message = "A mounted server's request now holds its parent's lifespan, not its own"
+            yield Hit(attribute, message, fix, "Read `ctx.lifespan_context` where the server's own is meant.")
 
 
 def _in_hook(hook: cst.FunctionDef) -> Iterator[Hit]:

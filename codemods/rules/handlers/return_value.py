@@ -4,11 +4,17 @@ A resource now fails on anything that `json.dumps` refuses, such as a model or a
 `PromptMessage`, a dict or a lone `Message`. A plain `def` runs on a thread, as in MCP510, and has no option against it.
 
 The fix makes a function that returns text `async def`, if nothing else calls it. Any other gets `@plain_resource` or
-`@plain_prompt` from the project's `mcp_support.py`, which run it and convert its value as 2.x did.
+`@plain_prompt` from the project's `mcp_support.py`, which run it and convert its value as 2.x did. `MaskPromptErrors`
+keeps the text of a prompt's exception from the client, as 2.x did too.
+
+In 3.x the contents from a template had the MIME type of their value, such as `application/json` for a dict, whatever
+the template's own. Where the two differ, `@typed_by_value` keeps that.
 """
 
 from collections.abc import Iterator
 from functools import partial
+
+import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import make_async
@@ -22,10 +28,17 @@ from codemods.sdks.fastmcp.conversion import (
     ran_on_the_loop,
     wrapper_for,
 )
-from codemods.sdks.fastmcp.handlers import handlers
+from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.handlers import handlers, name_of, old_handlers
+from codemods.sdks.fastmcp.results import declared, returns
+from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
 from codemods.sdks.install import wrap
 from codemods.syntax import tree
+from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
+
+_TYPED = "mcp_support.typed_by_value"
+_MIME_TYPES = {"str": "text/plain", "bytes": "application/octet-stream", "dict": "application/json"}
 
 
 @rule("MCP511", "return-value", "error", "safe")
@@ -40,11 +53,36 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(handler.method, threaded, partial(_wrap, handler))
         elif handler.function and ran_on_the_loop(project, handler.method, handler.function):
             yield Hit(handler.method, threaded, partial(make_async, handler.function))
+        elif _was_typed_by_value(project, handler):
+            message = "A template's contents now have its own MIME type, or `text/plain`, whatever their value"
+            yield Hit(handler.method, message, partial(_wrap, handler, wrapper=_TYPED))
+    prompts = (each for each in old_handlers(project, "prompt") if came_from(project, each.method) == 2)
+    failing = (each for each in prompts if not each.function or _may_raise(project, each.function))
+    for server in lacking(project, "MaskPromptErrors", owners_of(project, failing)):
+        fix = adding(server, "middleware", "MaskPromptErrors")
+        yield Hit(server.func, "The text of a prompt's exception now reaches the client", fix, UNNAMED)
 
 
-def _wrap(handler: Handler, editor: Editor) -> None:
+def _may_raise(project: Project, function: cst.FunctionDef) -> bool:
+    calls = tree.inside(function.body, cst.Call)
+    does_work = any(project.definitions(each.func) or last_name(each.func) in ("open", "read_text") for each in calls)
+    return does_work or bool(tree.inside(function, cst.Raise) or tree.inside(function, cst.Await))
+
+
+def _was_typed_by_value(project: Project, handler: Handler) -> bool:
+    is_template = handler.kind == "resource" and "{" in (name_of(project, handler) or "")
+    if not is_template or not handler.function or came_from(project, handler.method) != 3:
+        return False
+    text, given = declared(project, handler.function), handler.option("mime_type")
+    made = {getattr(value, "cls", "") for each in returns(handler.function) for value in project.values(each)}
+    kind = text.partition("[")[0].lower() or (str(made.pop()) if len(made) == 1 else "")
+    listed = project.constant(given.value) if given else "text/plain"
+    return kind != "resourceresult" and _MIME_TYPES.get(kind) != listed and not is_wrapped(project, handler, _TYPED)
+
+
+def _wrap(handler: Handler, editor: Editor, wrapper: str = "") -> None:
     project = editor.project
-    wrap(handler, wrapper_for(handler), editor)
+    wrap(handler, wrapper or wrapper_for(handler), editor)
     for mention in mentions(project, handler.function) if handler.decorator and handler.function else ():
         if tree.call_of(mention):
             editor.replace(mention, f"{editor.text(mention)}.__wrapped__")

@@ -1,37 +1,51 @@
-"""`fastmcp` 4 refuses a resource URI whose parameter is an absolute path, or has a `..` segment.
+"""`fastmcp` 4 refuses a resource URI whose parameter is an absolute path, or climbs out with `..`.
 
-The handler never runs, and the client is told that the resource was not found. This is reported for templates with a
-wildcard, or with a parameter named like a path.
+The handler never runs, and the client is told that the resource was not found. This is reported for a wildcard, and for
+a parameter that is named like a path or is used as one.
 
-The fix does not turn a security check off for you. If such values are meant to work, pass
-`security=ResourceSecurity(exempt_params={"path"})`, from `fastmcp.resources`, and check the path in the handler.
+If such values are meant to work, check the path in the handler and pass
+`security=ResourceSecurity(exempt_params={"path"})`, from `fastmcp.resources`. That turns a security check off, so only
+`--unsafe-fixes` writes it. If they are not, pass `security=ResourceSecurity()`.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
-from codemods.model.classes import is_test
-from codemods.model.handlers import given_name
+from codemods.editing.editor import Editor
+from codemods.editing.rewrites import literal
+from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import is_native
-from codemods.sdks.fastmcp.handlers import handlers
+from codemods.sdks.fastmcp.handlers import name_of, old_handlers
 from codemods.sdks.fastmcp.servers import servers_of
+from codemods.sdks.install import add_option
+from codemods.syntax import tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
-_PATH = re.compile(r"\{(\w+(?=\*)|\w*(?:path|dir|directory|folder))\*?\}")
+_NAMED_AS_PATH = re.compile(r"\w+\*|\w*(?:path|dir|directory|folder)")
 
 
-@rule("MCP518", "screened-path", "warning", "manual")
+@rule("MCP518", "screened-path", "error", "unsafe")
 def check(project: Project) -> Iterator[Hit]:
-    for handler in handlers(project):
-        given = given_name(handler) if handler.kind == "resource" and not handler.option("security") else None
-        template = project.constant(given.value) if given else None
-        match = _PATH.search(template) if isinstance(template, str) else None
-        if not given or not match or is_test(project, given) or is_native(project, given):
+    for handler in old_handlers(project, "resource"):
+        if handler.option("security") or any(
+            argument(each, "resource_security") for each in servers_of(project, handler)
+        ):
             continue
-        if not any(argument(each, "resource_security") for each in servers_of(project, handler)):
-            message = f"A read is now refused if `{match[1]}` is an absolute path or has a `..` segment"
-            yield Hit(
-                given, message, remedy="If that is meant to work, exempt it with `security=ResourceSecurity(...)`."
-            )
+        body = tree.code(handler.function.body) if handler.function else ""
+        names = re.findall(r"\w+\*?", " ".join(re.findall(r"\{(.*?)\}", name_of(project, handler) or "")))
+        paths = [
+            each.rstrip("*")
+            for each in names
+            if _NAMED_AS_PATH.fullmatch(each) or re.search(rf"\b(?:unquote|Path|open)\({each}[,)]", body)
+        ]
+        if paths:
+            message = f"A read is now refused if `{paths[0]}` is an absolute path, or climbs out with `..`"
+            remedy = "Pass `security=ResourceSecurity(...)`, with `exempt_params` if that is meant to work."
+            yield Hit(handler.method, message, partial(_exempt, handler, paths), remedy, unsafe=True)
+
+
+def _exempt(handler: Handler, names: list[str], editor: Editor) -> None:
+    security = editor.name("fastmcp.resources.ResourceSecurity", handler.method)
+    add_option(handler, f"security={security}(exempt_params={{{', '.join(map(literal, names))}}})", editor)

@@ -1,69 +1,112 @@
-"""`fastmcp` no longer takes its authentication, or its tag filters, from the environment.
+"""`fastmcp` no longer takes its authentication from the environment.
 
-`FASTMCP_SERVER_AUTH` chose an auth provider in 2.x. It is now ignored, so the server starts **without authentication**.
-`FASTMCP_INCLUDE_TAGS` and `FASTMCP_EXCLUDE_TAGS` are ignored too, and hidden tools appear. A provider such as
-`GitHubProvider()` no longer reads `FASTMCP_SERVER_AUTH_GITHUB_*`, and raises `TypeError`.
+In 2.x `FASTMCP_SERVER_AUTH` chose an auth provider, and each provider read its own settings, such as
+`FASTMCP_SERVER_AUTH_JWT_REQUIRED_SCOPES`. Both are ignored now, so the server starts **without authentication**, or
+with less of it.
 
-Read the variables yourself, and pass `auth=Provider(...)` to the server. Only Python files and manifests, such as a
-Dockerfile, are searched, so look through your deployment's settings as well.
+The variables may be set where no scan can see them. So the fix makes every server and provider from 2.x read them
+again, with `auth_from_environment()` from the project's `mcp_support.py`. Delete that call if you never set them.
+
+Other variables that are no longer read are reported where a file of the project sets them.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 import libcst as cst
 
-from codemods.outcome import Line
+from codemods.editing.editor import Editor
+from codemods.editing.rewrites import to_function
+from codemods.manifests.variables import variables
+from codemods.model.classes import is_test
+from codemods.model.versions import is_held_before
+from codemods.outcome import Line, Severity
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import importers
+from codemods.sdks.fastmcp.generation import came_from, importers
+from codemods.sdks.fastmcp.servers import SETTINGS, all_servers, can_follow, name_after, outermost, own_constructors
 from codemods.surface.tables import surface
+from codemods.syntax import scopes
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
-_FILTER = "Call `enable(tags=..., only=True)` or `disable(tags=...)` on the server."
-_IGNORED = {
-    "FASTMCP_SERVER_AUTH": ("the server starts without authentication", "Pass `auth=` to the server."),
-    "FASTMCP_INCLUDE_TAGS": ("every component is visible", _FILTER),
-    "FASTMCP_EXCLUDE_TAGS": ("every component is visible", _FILTER),
-    "FASTMCP_DECORATOR_MODE": ("decorators return the function", "Remove it, and see MCP509."),
-    "FASTMCP_SHOW_CLI_BANNER": ("the banner is shown", "Set `FASTMCP_SHOW_SERVER_BANNER`."),
+_READER = "mcp_support.auth_from_environment"
+_FIRST_WITH_AUTH = "2.11"
+_IGNORED: dict[str, tuple[str, Severity]] = {
+    "FASTMCP_SERVER_AUTH": ("Pass `auth=` to the server, which has no authentication otherwise.", "error"),
+    "FASTMCP_RESOURCE_PREFIX_FORMAT": ("Clients have to put the prefix after the scheme.", "error"),
+    "FASTMCP_TOOL_ATTEMPT_PARSE_JSON_ARGS": ("Parse JSON text in a validator of the parameter.", "error"),
+    "FASTMCP_DECORATOR_MODE": ("Remove it, and see MCP509.", "warning"),
+    "FASTMCP_SHOW_CLI_BANNER": ("Set `FASTMCP_SHOW_SERVER_BANNER`.", "warning"),
+    **{
+        f"FASTMCP_SERVER_{each}": (f"Rename it to `FASTMCP_{each}`.", "error")
+        for each in map(str.upper, (*SETTINGS, "mask_error_details"))
+    },
 }
-_HARMLESS = ("FASTMCP_SHOW_CLI_BANNER", "FASTMCP_DECORATOR_MODE")
-_NAME = rf"({'|'.join(_IGNORED)})\b"
-_SET_IN_PYTHON = re.compile(rf"""^[^#]*?(?:(?:setdefault|putenv)\(["']{_NAME}|["']{_NAME}["'](?:\] *=[^=]|:))""")
-_SET_ELSEWHERE = re.compile(rf"^[^#]*?{_NAME}")
-_READ = re.compile(rf"""(?:get\w*\(|environ\[)["']{_NAME}["'](?!\] *=[^=])""")
+_SET_IN_PYTHON = re.compile(
+    r"""^[^#]*?(?:(?:setdefault|putenv)\(["'](FASTMCP_\w+)|["'](FASTMCP_\w+)["'](?:\] *=[^=]|:))"""
+)
+_READ = re.compile(r"""(?:get\w*\(|environ\[)["'](FASTMCP_\w+)["'](?!\] *=[^=])""")
 
 
-@rule("MCP516", "environment", "error", "manual")
+@rule("MCP516", "environment", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     if not importers(project):
         return
-    texts = {path: data.decode(errors="replace") for path, data in project.files.items() if b"FASTMCP_" in data}
-    read = {name for text in texts.values() for name in _READ.findall(text)}
-    for path, text in texts.items():
-        pattern = _SET_IN_PYTHON if path.suffix == ".py" else _SET_ELSEWHERE
-        for number, line in enumerate(text.split("\n"), 1):
-            if (match := pattern.match(line)) and (name := match[match.lastindex or 0]) not in read:
-                effect, remedy = _IGNORED[name]
-                is_mild = name in _HARMLESS or project.layout.is_test(path)
-                where = Line(path, number, line.rstrip("\r"))
-                yield Hit(where, f"`{name}` is ignored now, so {effect}", None, remedy, "warning" if is_mild else None)
-    yield from _providers(project)
-
-
-def _providers(project: Project) -> Iterator[Hit]:
+    readers = [*project.calls_to(_READER)]
+    servers = [each for each in outermost(project, all_servers(project)) if _took_auth(project, each, readers)]
+    for server in servers:
+        message = "`FASTMCP_SERVER_AUTH` is ignored now, so a server that relies on it starts without authentication"
+        yield Hit(server.func, message, partial(_read_auth, server))
     old, new = surface("fastmcp2"), surface("fastmcp4")
     for name in (each for each in new.classes if ".auth.providers." in each and f"{each}Settings" in old.classes):
-        for call in project.calls_to(name):
-            if _lacks_credentials(call, name):
-                message = f"`{name.rpartition('.')[2]}` no longer reads its settings from the environment"
-                yield Hit(call, message, remedy="Read the `FASTMCP_SERVER_AUTH_*` variables, and pass their values.")
+        for call in project.constructions(name):
+            if not is_test(project, call) and not own_constructors(project, call):
+                yield from _provider(project, call, name)
+    yield from _variables(project, honours_auth=bool(servers or readers))
 
 
-def _lacks_credentials(call: cst.Call, cls: str) -> bool:
-    if any(each.star for each in call.args):
+def _took_auth(project: Project, server: cst.Call, readers: list[cst.Call]) -> bool:
+    if is_test(project, server) or argument(server, "auth") or came_from(project, server) != 2:
         return False
+    is_done = any(scopes.scope_of(each) is scopes.scope_of(server) for each in readers)
+    return not is_done and not is_held_before(project, server, "fastmcp", _FIRST_WITH_AUTH)
+
+
+def _read_auth(server: cst.Call, editor: Editor) -> None:
+    call = f"{editor.name(_READER, server)}()"
+    if not can_follow(server):
+        editor.add_argument(server, f"auth={call}")
+        return
+    auth = f"{name_after(editor, server)}.auth"
+    may_have_one = own_constructors(editor.project, server) or any(each.star for each in server.args)
+    editor.insert_after(server, f"{auth} = {auth} or {call}" if may_have_one else f"{auth} = {call}")
+
+
+def _provider(project: Project, call: cst.Call, cls: str) -> Iterator[Hit]:
     signature = surface("fastmcp4").method(cls, "__init__")
     is_proxy = signature is not None and {"client_id", "base_url", "redirect_path"} <= set(signature.parameters)
-    return not call.args or (is_proxy and not (argument(call, "client_id") and argument(call, "base_url")))
+    is_short = not call.args or (is_proxy and not (argument(call, "client_id") and argument(call, "base_url")))
+    if came_from(project, call) == 2 or (is_short and not any(each.star for each in call.args)):
+        message = f"`{cls.rpartition('.')[2]}` no longer reads its settings from the environment"
+        yield Hit(call, message, partial(to_function, call, _READER, call.func))
+
+
+def _variables(project: Project, *, honours_auth: bool) -> Iterator[Hit]:
+    texts = {path: project.files[path].decode(errors="replace") for path in project.paths_mentioning("FASTMCP_")}
+    found = [(each.name.upper(), each.where) for each in variables(project.files, "FASTMCP_")]
+    for path, text in texts.items():
+        matches = ((number, _SET_IN_PYTHON.match(line)) for number, line in enumerate(text.split("\n"), 1))
+        found += [(each[1] or each[2], Line(path, number, each[0])) for number, each in matches if each]
+    read = {name for text in texts.values() for name in _READ.findall(text)}
+    read |= {"FASTMCP_SERVER_AUTH"} if honours_auth else set()
+    for name, where in found:
+        if name in _IGNORED and name not in read:
+            remedy, severity = _IGNORED[name]
+            yield Hit(
+                where,
+                f"`{name}` is ignored now",
+                None,
+                remedy,
+                "warning" if project.layout.is_test(where.path) else severity,
+            )

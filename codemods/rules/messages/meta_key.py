@@ -23,7 +23,7 @@ _NEW_KEY = re.compile(r"""["']fastmcp["']""")
 @rule("MCP515", "meta-key", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for module in project.matching(rb"""_fastmcp["']""") if importers(project) else ():
-        for key in (each for each in module.nodes(cst.SimpleString) if "_fastmcp" in each.value):
+        for key in module.holding(cst.SimpleString, "_fastmcp"):
             statement = tree.statement(key)
             is_meta = string_value(key) == "_fastmcp" and "meta" in tree.code(statement).lower()
             if is_meta and not _NEW_KEY.search(tree.code(scopes.function_of(key) or statement)):

@@ -5,6 +5,8 @@
 | `mount(child, prefix="a")`, `mount("a", child)` | `mount(child, namespace="a")` |
 | `mount(child, as_proxy=True)` | `mount(create_proxy(child))` |
 | `mount(child, "a", tool_names=...)` in 2.x | `mount_renamed()`: `mount` now prefixes these names too |
+| `mount(child)` in 2.x, with a name in use | `prefer_last_mount()` after it: the first has the name now |
+| `mount(child, "a")` in 2.x, with resources | `PrefixResourceNames("a")`: their names no longer get the prefix |
 | `import_server(child)` | `import_components()`, a copy without the child's lifespan and middleware |
 | `FastMCP.as_proxy(target)` | `create_proxy(target)` |
 | `FastMCPOpenAPI(spec, client)` | `FastMCP.from_openapi(spec, client)` |
@@ -14,22 +16,24 @@ The `timeout` of an OpenAPI server is reported. Set it on the HTTP client.
 """
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import partial
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import is_none, remove, replace, to_function
-from codemods.model.classes import STANDALONE
+from codemods.model.classes import STANDALONE, is_test
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import generation, importers
+from codemods.sdks.fastmcp.generation import came_from, generation, importers
+from codemods.sdks.fastmcp.handlers import handlers, name_of
 from codemods.sdks.fastmcp.objects import calls_named, is_probed, is_server, server_calls
+from codemods.sdks.fastmcp.servers import OPENAPI_SERVERS, PROXY_SERVERS, made_by
 from codemods.syntax import tree
-from codemods.syntax.nodes import argument, last_name
+from codemods.syntax.nodes import argument, dotted, last_name
 from codemods.syntax.project import Project
 
 _PROXY = "fastmcp.server.create_proxy"
-_OPENAPI = ("fastmcp.server.openapi.FastMCPOpenAPI", "fastmcp.experimental.server.openapi.FastMCPOpenAPI")
 _SEPARATORS = ("tool_separator", "resource_separator", "prompt_separator")
 
 
@@ -50,10 +54,66 @@ def check(project: Project) -> Iterator[Hit]:
     for call, method in calls_named(project, "as_proxy"):
         if project.refers_to(method.value, STANDALONE) and not is_probed(method):
             yield Hit(call, "`FastMCP.as_proxy()` is now `create_proxy()`", partial(_proxy, call, "backend"))
-    for call in project.calls_to("fastmcp.server.proxy.FastMCPProxy", "fastmcp.server.providers.proxy.FastMCPProxy"):
+    for call in project.calls_to(*PROXY_SERVERS):
         if argument(call, "client", 0):
             yield Hit(call, "`FastMCPProxy` takes no client now", partial(_proxy, call, "client"))
     yield from _openapi(project)
+    yield from _mounts_of_2(project)
+
+
+def _mounts_of_2(project: Project) -> Iterator[Hit]:
+    mounts = [
+        (call, method.value, *_child_and_prefix(project, call))
+        for call, method in server_calls(project, "mount")
+        if came_from(project, call) == 2 and call.args and not is_test(project, call)
+    ]
+    for call, parent, child, prefix in mounts:
+        is_line = isinstance(tree.parent(call), cst.Expr) and dotted(parent)
+        siblings = [each for each in mounts if each[0] is not call and _is_same(project, each[1], parent)]
+        own = _offered(project, child, prefix)
+        taken = [_offered(project, parent, None) - {"*"}, *(_offered(project, *each[2:]) for each in siblings)]
+        is_repeated = prefix is None and tree.enclosing(call, cst.For)
+        text = tree.module_of(call).text
+        if (is_repeated or any(_overlap(own, each) for each in taken)) and "prefer_last_mount(" not in text:
+            message = "Where two servers have the same name for something, the first now wins, not the last"
+            yield Hit(call.func, message, partial(_prefer, call, parent) if is_line else None, "Rename one of them.")
+        if prefix and is_line and any("://" in each for each in own) and "PrefixResourceNames(" not in text:
+            yield Hit(prefix, "Resources no longer get this before their names", partial(_prefix, call, parent, prefix))
+
+
+def _child_and_prefix(project: Project, call: cst.Call) -> tuple[cst.BaseExpression, cst.BaseExpression | None]:
+    if _has_prefix_first(project, call):
+        return call.args[1].value, call.args[0].value
+    child, prefix = argument(call, "server", 0) or call.args[0], argument(call, "prefix", 1)
+    return child.value, prefix.value if prefix and not is_none(prefix.value) else None
+
+
+def _is_same(project: Project, one: cst.CSTNode, other: cst.CSTNode) -> bool:
+    return made_by(project, one) == made_by(project, other)
+
+
+def _offered(project: Project, server: cst.CSTNode, prefix: cst.BaseExpression | None) -> set[str]:
+    """The names and URIs of a server's components as it is mounted, with `*` for those that cannot be known."""
+    made = made_by(project, server)
+    own = [each for each in handlers(project) if each.server and {*made_by(project, each.server)} & {*made}]
+    names = {name_of(project, each) or "*" for each in own} or {"*"}
+    return {f"{project.constant(prefix) or tree.code(prefix)}_{each}" for each in names} if prefix else names
+
+
+def _overlap(names: set[str], others: set[str]) -> bool:
+    pairs = ((one, other) for one in names for other in others)
+    return any(
+        fnmatchcase(one, other) or fnmatchcase(other, one) for one, other in pairs if "*" in one + other
+    ) or bool(names & others)
+
+
+def _prefer(call: cst.Call, parent: cst.BaseExpression, editor: Editor) -> None:
+    editor.insert_after(call, f"{editor.name('mcp_support.prefer_last_mount', call)}({dotted(parent)})")
+
+
+def _prefix(call: cst.Call, parent: cst.BaseExpression, prefix: cst.BaseExpression, editor: Editor) -> None:
+    transform = editor.name("mcp_support.PrefixResourceNames", call)
+    editor.insert_after(call, f"{dotted(parent)}.add_transform({transform}({tree.code(prefix)}))")
 
 
 def _has_prefix_first(project: Project, call: cst.Call) -> bool:
@@ -87,7 +147,7 @@ def _mount(project: Project, call: cst.Call, method: cst.Attribute) -> Iterator[
 
 
 def _openapi(project: Project) -> Iterator[Hit]:
-    direct = [*project.calls_to(*_OPENAPI)]
+    direct = [*project.calls_to(*OPENAPI_SERVERS)]
     made = [call for call, method in calls_named(project, "from_openapi", "from_fastapi") if _is_class(project, method)]
     for call in [*direct, *made]:
         if timeout := argument(call, "timeout"):

@@ -2,7 +2,8 @@
 
 | Before | After the fix |
 |---|---|
-| `get_tools()` and its like | The same dict, from `list_tools()` and its like, without disabled components |
+| `get_tools()` and its like | The same dict, from `list_tools()`, or from `tools_by_name()` if any is disabled |
+| `_tool_manager._tools` and its like, where only read | `registered(local_provider.list_tools())` |
 | `get_tool(key=...)` and its like | The key by position |
 | `remove_tool()` | `local_provider.remove_tool()` |
 | `add_tool_transformation(name, config)` | `add_transform(ToolTransform({name: config}))` |
@@ -23,8 +24,9 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import replace, to_function
 from codemods.model.flow import catchers, reads_of
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.objects import is_probed, server_calls
-from codemods.syntax import tree
+from codemods.sdks.fastmcp.generation import importers
+from codemods.sdks.fastmcp.objects import is_probed, is_server, server_calls
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
@@ -35,6 +37,13 @@ _LISTS = {
     "get_resource_templates": ("template", "template.uri_template", "templates_by_uri"),
 }
 _LOOKUPS = {"get_tool": "name", "get_prompt": "name", "get_resource": "uri", "get_resource_template": "uri"}
+_MANAGERS = {
+    "_tool_manager": dict.fromkeys(("_tools", "get_tools"), "list_tools"),
+    "_prompt_manager": dict.fromkeys(("_prompts", "get_prompts"), "list_prompts"),
+    "_resource_manager": dict.fromkeys(("_resources", "get_resources"), "list_resources")
+    | dict.fromkeys(("_templates", "get_resource_templates"), "list_resource_templates"),
+}
+_DISABLES = rb"\benabled=|\.disable\(|\.enabled\b|clude_tags"
 _TRANSPORTS = {
     "sse_app": ("http_app", "sse"),
     "streamable_http_app": ("http_app", ""),
@@ -55,6 +64,9 @@ def check(project: Project) -> Iterator[Hit]:
         if _expects_not_found(project, call) and not _is_tested(call):
             message = f"`{name}()` returns `None` now, where it raised `NotFoundError`"
             yield Hit(call, message, remedy="Test the result for `None`.")
+    for manager in project.attributes(*_MANAGERS, anywhere=True) if importers(project) else ():
+        if is_server(project, manager.value) and not is_probed(manager):
+            yield from _private(manager)
     for call, method in server_calls(project, "add_tool", "add_prompt"):
         if len(call.args) > 1 and all(each.keyword for each in call.args[1:]) and not call.args[0].keyword:
             kind = method.attr.value.removeprefix("add_")
@@ -77,6 +89,37 @@ def _removed(project: Project, call: cst.Call, method: cst.Attribute) -> Hit:
     return hit(fix, "Call `add_transform(ToolTransform({name: config}))`.")
 
 
+def _private(manager: cst.Attribute) -> Iterator[Hit]:
+    """Any other use is left to the rule for removed members."""
+    member = tree.parent(manager)
+    if not isinstance(member, cst.Attribute) or member.attr.value not in _MANAGERS[manager.attr.value]:
+        return
+    call = tree.call_of(member)
+    table = tree.parent(call) if call else member
+    if table and (isinstance(table, cst.Await) or not call) and not any(map(_is_changed, reads_of(table))):
+        listing = _MANAGERS[manager.attr.value][member.attr.value]
+        yield Hit(table, f"`FastMCP.{manager.attr.value}` is gone", partial(_registered, table, manager.value, listing))
+
+
+def _is_changed(table: cst.CSTNode) -> bool:
+    parent = tree.parent(table)
+    if isinstance(parent, cst.Subscript):
+        return bool(scopes.binder(parent)) or isinstance(tree.parent(parent), cst.Del)
+    is_changer = isinstance(parent, cst.Attribute) and parent.attr.value not in (
+        "keys",
+        "values",
+        "items",
+        "get",
+        "copy",
+    )
+    return is_changer or bool(scopes.binder(table))
+
+
+def _registered(table: cst.CSTNode, server: cst.BaseExpression, listing: str, editor: Editor) -> None:
+    function = editor.name("mcp_support.registered", table)
+    editor.replace(table, f"{function}({editor.operand(server)}.local_provider.{listing}())")
+
+
 def _expects_not_found(project: Project, call: cst.Call) -> bool:
     return any(project.refers_to(each, "fastmcp.exceptions.NotFoundError") for each in catchers(call))
 
@@ -90,7 +133,8 @@ def _is_tested(call: cst.Call) -> bool:
 def _list(call: cst.Call, method: cst.Attribute, editor: Editor) -> None:
     item, key, function = _LISTS[method.attr.value]
     awaited = tree.parent(call)
-    if not isinstance(awaited, cst.Await) or tree.enclosing(call, cst.FormattedString):
+    is_inline = isinstance(awaited, cst.Await) and not tree.enclosing(call, cst.FormattedString)
+    if not awaited or not is_inline or editor.project.matching(_DISABLES):
         to_function(call, f"mcp_support.{function}", method.value, editor)
         return
     listing = f"{editor.operand(method.value)}.list_{method.attr.value.removeprefix('get_')}(run_middleware=False)"

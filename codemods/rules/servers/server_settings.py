@@ -14,17 +14,15 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import STANDALONE, is_test
+from codemods.model.classes import STANDALONE
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import importers
-from codemods.sdks.fastmcp.objects import is_probed, is_server, server_calls
-from codemods.sdks.fastmcp.servers import SETTINGS, compositions, constructor_calls, made_by, own_keywords
+from codemods.sdks.fastmcp.objects import is_probed, is_server
+from codemods.sdks.fastmcp.servers import SETTINGS, compositions, constructor_calls, made_by, own_keywords, servings
 from codemods.syntax import scopes, tree
-from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
-_SERVES = ("run", "run_async", "run_http_async", "http_app", "sse_app", "streamable_http_app")
 _REMEDY = "Pass this to `run()` or `http_app()`."
 
 
@@ -57,23 +55,16 @@ def _is_the_sdks(project: Project, attribute: cst.Attribute) -> bool:
     return isinstance(outer, cst.Attribute) and outer.attr.value in SETTINGS and not is_probed(attribute)
 
 
-@remembered
-def _servings(project: Project) -> list[tuple[cst.Call, cst.Call]]:
-    """Each call that serves a server, with the call that made the server."""
-    calls = ((call, method) for call, method in server_calls(project, *_SERVES) if not is_test(project, call))
-    return [(call, server) for call, method in calls for server in made_by(project, method.value)]
-
-
 def _is_only_mounted(project: Project, server: cst.Call) -> bool:
     is_mounted = any(server in made_by(project, child) for _, child in compositions(project))
-    return is_mounted and all(each is not server for _, each in _servings(project))
+    return is_mounted and all(each is not server for _, each in servings(project))
 
 
 def _has_rival(project: Project, server: cst.Call) -> bool:
-    servings = _servings(project)
-    modules = {tree.module_of(call) for call, each in servings if each is server}
-    made_for = {call for call, each in servings if each is server}
-    return any(call not in made_for and tree.module_of(call) in modules for call, _ in servings)
+    calls = servings(project)
+    modules = {tree.module_of(call) for call, each in calls if each is server}
+    made_for = {call for call, each in calls if each is server}
+    return any(call not in made_for and tree.module_of(call) in modules for call, _ in calls)
 
 
 def _runs_once_per_statement(call: cst.Call) -> bool:

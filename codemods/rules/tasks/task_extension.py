@@ -4,7 +4,7 @@ A server with a `task=True` tool and no `TasksExtension` refuses to start. The f
 `fastmcp[tasks]`. Resources and prompts no longer take `task`; the fix removes it, and they run in the foreground.
 
 Only clients of 2026-07-28 get tasks. An older client gets the result directly, and cannot call a tool whose mode is
-`required` at all, which is a warning.
+`required` at all. `--unsafe-fixes` makes that `optional`, so that it also runs for a client that asks for no task.
 """
 
 from collections.abc import Iterator
@@ -13,13 +13,15 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import remove
+from codemods.editing.rewrites import remove, replace
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import is_native
+from codemods.sdks.fastmcp.generation import came_from, is_native
 from codemods.sdks.fastmcp.handlers import handlers
-from codemods.sdks.fastmcp.servers import can_follow, compositions, follow, has, made_by, servers_of
+from codemods.sdks.fastmcp.servers import can_follow, follow, has, outermost, owners_of
 from codemods.sdks.fastmcp.tasks import is_task, task_mode
+from codemods.syntax import tree
+from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 
 _EXTENSION = "fastmcp_tasks.TasksExtension"
@@ -38,18 +40,19 @@ def check(project: Project) -> Iterator[Hit]:
             fix = partial(_register, waiting) if all(can_follow(each) for each in waiting) else None
             message = "A server with a task tool does not start without the tasks extension"
             yield Hit(option or handler.method, message, fix, "Call `add_extension(TasksExtension())` on the server.")
-        if option and task_mode(project, option.value) == "required" and not is_native(project, option):
+        if option and task_mode(project, option.value) == "required" and came_from(project, option) < 4:
             message = "Clients from before 2026-07-28 get no tasks, so they cannot call this tool"
-            yield Hit(option.value, message, remedy='Use `mode="optional"` while you have them.', severity="warning")
+            modes = (each for each in tree.inside(option, cst.SimpleString) if string_value(each) == "required")
+            fix = next((partial(replace, each, '"optional"') for each in modes), None)
+            yield Hit(option.value, message, fix, 'Use `mode="optional"` while you have them.', unsafe=True)
 
 
 def _unextended(project: Project, handler: Handler) -> list[cst.Call]:
     """Only the outermost server runs tasks, also those of the servers mounted on it."""
-    children = {each for _, child in compositions(project) for each in made_by(project, child)}
-    outermost = [each for each in servers_of(project, handler) if each not in children]
+    servers = outermost(project, owners_of(project, [handler]))
     if is_native(project, handler.method) and project.paths_mentioning("TasksExtension"):
         return []
-    return [each for each in outermost if not any(has(project, each, name) for name in _SPELLINGS)]
+    return [each for each in servers if not any(has(project, each, name) for name in _SPELLINGS)]
 
 
 def _register(servers: list[cst.Call], editor: Editor) -> None:

@@ -1,20 +1,18 @@
-import copy
+import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import fastmcp
 import pydantic_core
 from fastmcp import FastMCP
 from fastmcp.prompts import Message, Prompt
-from fastmcp.resources import Resource, ResourceTemplate
-from fastmcp.server.dependencies import get_context
-from fastmcp.server.middleware import Middleware, MiddlewareContext
-from fastmcp.server.transforms import ToolTransform
+from fastmcp.resources import Resource, ResourceResult, ResourceTemplate
+from fastmcp.server.providers import Provider
+from fastmcp.server.transforms import ToolTransform, Transform
 from fastmcp.tools import Tool
 from fastmcp.tools.tool_transform import ToolTransformConfig
-from fastmcp.utilities.docstring_parsing import parse_docstring
 from mcp import types
 from pydantic import AnyUrl
 
@@ -30,6 +28,18 @@ def plain_resource(read: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
         if isinstance(value, Resource):
             return await value.read()
         return value if isinstance(value, str | bytes) else pydantic_core.to_json(value, fallback=str).decode()
+
+    return handler
+
+
+def typed_by_value(read: Callable[..., Any]) -> Callable[..., Any]:
+    """Take the MIME type of a template's contents from the value. FastMCP takes the template's, or text/plain."""
+
+    @functools.wraps(read)
+    async def handler(*args: Any, **kwargs: Any) -> Any:
+        is_async = inspect.iscoroutinefunction(read)
+        value = await (read(*args, **kwargs) if is_async else asyncio.to_thread(read, *args, **kwargs))
+        return value if isinstance(value, ResourceResult) else ResourceResult(value)
 
     return handler
 
@@ -52,54 +62,6 @@ def plain_prompt(render: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
     return handler
 
 
-class WholeDocstrings(Middleware):
-    """Describe tools and prompts by their whole docstrings. FastMCP stops at the first section, such as Returns."""
-
-    def __init__(self, *, unless_parameters: bool = False) -> None:
-        """With `unless_parameters`, a docstring that describes parameters is left to FastMCP."""
-        self.unless_parameters = unless_parameters
-
-    async def on_list_tools(self, context: MiddlewareContext[Any], call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        return [self._described(tool) for tool in await call_next(context)]
-
-    async def on_list_prompts(self, context: MiddlewareContext[Any], call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        return [self._described(prompt) for prompt in await call_next(context)]
-
-    async def on_get_prompt(self, context: MiddlewareContext[Any], call_next: Callable[[Any], Awaitable[Any]]) -> Any:
-        result = await call_next(context)
-        prompt = await get_context().fastmcp.get_prompt(context.message.name)
-        if prompt is None or result.description != prompt.description:
-            return result
-        return result.model_copy(update={"description": self._described(prompt).description})
-
-    def _described(self, component: Any) -> Any:
-        if not hasattr(component, "fn"):
-            return component
-        parsed = parse_docstring(component.fn)
-        if component.description != parsed.description or (self.unless_parameters and parsed.parameters):
-            return component
-        update: dict[str, Any] = {"description": inspect.getdoc(component.fn)}
-        # What the docstring says of a parameter need not be said twice.
-        if hasattr(component, "parameters"):
-            update["parameters"] = copy.deepcopy(component.parameters)
-            for name, schema in update["parameters"].get("properties", {}).items():
-                if name in parsed.parameters and schema.get("description") == parsed.parameters[name]:
-                    del schema["description"]
-        else:
-            update["arguments"] = copy.deepcopy(component.arguments)
-            for argument in update["arguments"] or ():
-                text = (argument.description or "").removeprefix(parsed.parameters.get(argument.name, ""))
-                argument.description = text.lstrip() or None
-        return component.model_copy(update=update)
-
-
-def update_settings(**values: Any) -> None:
-    """Set FastMCP's defaults for `run()` and `http_app()`. None leaves a setting as it is."""
-    for name, value in values.items():
-        if value is not None:
-            setattr(fastmcp.settings, name, value)
-
-
 def filter_by_tags(
     server: FastMCP[Any], include_tags: Iterable[str] | None = None, exclude_tags: Iterable[str] | None = None
 ) -> None:
@@ -111,19 +73,27 @@ def filter_by_tags(
 
 
 async def tools_by_name(server: FastMCP[Any]) -> dict[str, Tool]:
-    return {tool.name: tool for tool in await server.list_tools(run_middleware=False)}
+    """Disabled ones too, which the server's own `list_tools()` leaves out."""
+    return {tool.name: tool for tool in await Provider.list_tools(server)}
 
 
 async def prompts_by_name(server: FastMCP[Any]) -> dict[str, Prompt]:
-    return {prompt.name: prompt for prompt in await server.list_prompts(run_middleware=False)}
+    return {prompt.name: prompt for prompt in await Provider.list_prompts(server)}
 
 
 async def resources_by_uri(server: FastMCP[Any]) -> dict[str, Resource]:
-    return {str(resource.uri): resource for resource in await server.list_resources(run_middleware=False)}
+    return {str(resource.uri): resource for resource in await Provider.list_resources(server)}
 
 
 async def templates_by_uri(server: FastMCP[Any]) -> dict[str, ResourceTemplate]:
-    return {template.uri_template: template for template in await server.list_resource_templates(run_middleware=False)}
+    return {template.uri_template: template for template in await Provider.list_resource_templates(server)}
+
+
+def registered(listing: Coroutine[Any, Any, Sequence[Any]]) -> dict[str, Any]:
+    """What a provider lists, by URI or by name, for code that cannot await it."""
+    with ThreadPoolExecutor(1) as thread:
+        components = thread.submit(asyncio.run, listing).result()
+    return {str(getattr(each, "uri", getattr(each, "uri_template", each.name))): each for each in components}
 
 
 async def import_components(parent: FastMCP[Any], server: FastMCP[Any], prefix: str | None = None) -> None:
@@ -150,3 +120,25 @@ def mount_renamed(parent: FastMCP[Any], server: FastMCP[Any], prefix: str, tool_
     parent.mount(server, namespace=prefix)
     renames = {f"{prefix}_{old}": ToolTransformConfig(name=new) for old, new in tool_names.items()}
     parent.add_transform(ToolTransform(renames))
+
+
+def prefer_last_mount(parent: FastMCP[Any]) -> None:
+    """Where names are the same, use the server that was just mounted. FastMCP uses its own, or else the first."""
+    parent.providers.insert(0, parent.providers.pop())
+
+
+class PrefixResourceNames(Transform):
+    """Put a namespace before the names of the resources in it. FastMCP puts it in their URIs only."""
+
+    def __init__(self, namespace: str) -> None:
+        self.namespace = namespace
+
+    async def list_resources(self, resources: Sequence[Any]) -> Sequence[Any]:
+        return [self._named(each, str(each.uri)) for each in resources]
+
+    async def list_resource_templates(self, templates: Sequence[Any]) -> Sequence[Any]:
+        return [self._named(each, each.uri_template) for each in templates]
+
+    def _named(self, resource: Any, uri: str) -> Any:
+        is_inside = uri.partition("://")[2].startswith(f"{self.namespace}/")
+        return resource.model_copy(update={"name": f"{self.namespace}_{resource.name}"}) if is_inside else resource

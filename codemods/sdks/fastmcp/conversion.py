@@ -8,13 +8,16 @@ from codemods.model.classes import is_test
 from codemods.model.flow import mentions
 from codemods.model.handlers import is_wrapped
 from codemods.model.parts import Handler
-from codemods.sdks.fastmcp.generation import generation
+from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.results import returns
 from codemods.sdks.install import can_wrap
-from codemods.syntax import scopes, tree
+from codemods.syntax import tree
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
 _ACCEPTED = {"resource": r"str|bytes|ResourceResult", "prompt": r"str|[lL]ist\[(?:str|Message)\]|PromptResult"}
+
+ON_THE_LOOP = "run_in_thread=False"
 
 _NEEDS_A_THREAD = re.compile(r"\basyncio\.run\(|\bfrom_thread\.|\.run_until_complete\(")
 
@@ -23,7 +26,18 @@ def ran_on_the_loop(project: Project, where: cst.CSTNode, function: cst.Function
     """Whether a handler, which may be unknown, is synchronous and would move to a thread."""
     if function and (function.asynchronous or _NEEDS_A_THREAD.search(tree.code(function))):
         return False
-    return not is_test(project, where) and generation(project, where) == 2
+    return not is_test(project, where) and came_from(project, where) == 2
+
+
+def takes_options(project: Project, handler: Handler) -> bool:
+    """False where a subclass's own `tool()` takes none. They then go into its call of the SDK's."""
+    overrides = (each for each in project.definitions(handler.method) if isinstance(each, cst.FunctionDef))
+    return handler.method is handler.passed or all(each.params.star_kwarg for each in overrides)
+
+
+def moves_to_a_thread(project: Project, handler: Handler) -> bool:
+    is_open = handler.kind == "tool" and not handler.option("run_in_thread") and takes_options(project, handler)
+    return is_open and ran_on_the_loop(project, handler.method, handler.function)
 
 
 def gets_wrapper(project: Project, handler: Handler) -> bool:
@@ -53,26 +67,21 @@ def needs_conversion(project: Project, handler: Handler) -> bool:
         return False
     if function and _is_refused(project, handler.kind, function):
         return True
-    if generation(project, handler.method) != 2 or is_test(project, handler.method):
+    if came_from(project, handler.method) != 2 or is_test(project, handler.method):
         return False
     return not (function and _is_accepted(project, handler.kind, function))
-
-
-def _returns(function: cst.FunctionDef) -> list[cst.BaseExpression]:
-    own = (each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function)
-    return [each.value for each in own if each.value]
 
 
 def _is_accepted(project: Project, kind: str, function: cst.FunctionDef) -> bool:
     declared = tree.code(function.returns.annotation) if function.returns else ""
     if declared:
         return re.fullmatch(_ACCEPTED[kind], declared) is not None and "PromptResult" not in declared
-    return all(project.values(each) == {Instance("str")} for each in _returns(function))
+    return all(project.values(each) == {Instance("str")} for each in returns(function))
 
 
 def _is_refused(project: Project, kind: str, function: cst.FunctionDef) -> bool:
     """Whether the function plainly returns what `fastmcp` 4 fails on, whichever version it was written for."""
-    values = _returns(function)
+    values = returns(function)
     if kind == "resource":
         made = (value.cls for each in values for value in project.values(each) if isinstance(value, Instance))
         return any(isinstance(cls, cst.ClassDef) and "pydantic.BaseModel" in project.lineage(cls) for cls in made)

@@ -20,6 +20,11 @@ def importers(project: Project) -> list[Module]:
     return [each for each in project.modules if "fastmcp" in each.text and _IMPORTS_IT.search(each.text)]
 
 
+def came_from(project: Project, node: cst.CSTNode) -> int:
+    """Like `generation`, with 2 where nothing tells: it is the version that has the most to lose."""
+    return generation(project, node) or 2
+
+
 def generation(project: Project, node: cst.CSTNode) -> int | None:
     """2, 3 or 4 for the project around a node. None if neither its code nor its manifests tell."""
     releases = written_for(project, node, "fastmcp")

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from codemods.editing.editor import Editor
 from codemods.editing.rewrites import literal
+from codemods.model.classes import STANDALONE, is_test
 from codemods.model.handlers import given_name, read_handler
 from codemods.model.parts import Handler
-from codemods.sdks.fastmcp.generation import importers
-from codemods.sdks.fastmcp.objects import is_server
+from codemods.sdks.fastmcp.generation import came_from, importers
+from codemods.sdks.fastmcp.objects import is_server, server_calls
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import last_name
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 MIXIN = "fastmcp.contrib.mcp_mixin"
@@ -32,6 +34,17 @@ def _find(project: Project) -> Iterator[Handler]:
         is_used = tree.call_of(method) or isinstance(tree.parent(method), cst.Decorator)
         if is_used and is_server(project, method.value) and not _is_passing_on(method):
             yield read_handler(project, "fastmcp", method.attr.value, method, method.value)
+    for call, method in server_calls(project, "add_tool", "add_prompt"):
+        if call.args and _plain_functions(project, call.args[0].value):
+            yield read_handler(project, "fastmcp", method.attr.value.removeprefix("add_"), method, method.value)
+    for server in project.calls_to(STANDALONE):
+        tools = argument(server, "tools")
+        lists = (
+            (each for each in project.sources(tools.value) if isinstance(each, cst.List | cst.Tuple)) if tools else ()
+        )
+        for name in (element.value for each in lists for element in each.elements):
+            if isinstance(name, cst.Name | cst.Attribute) and (functions := _plain_functions(project, name)):
+                yield Handler("fastmcp", "tool", name, None, server, None, name, functions[0])
     for method in project.attributes("from_function"):
         kinds = [match[1] for match in map(_COMPONENT.fullmatch, project.qualified(method)) if match]
         if kinds and tree.call_of(method):
@@ -40,6 +53,24 @@ def _find(project: Project) -> Iterator[Handler]:
         for name in project.references(f"fastmcp.{kind}s.{kind}", f"{MIXIN}.mcp_{kind}"):
             if tree.call_of(name) or isinstance(tree.parent(name), cst.Decorator):
                 yield read_handler(project, "fastmcp", kind, name, None)
+
+
+def _plain_functions(project: Project, node: cst.BaseExpression) -> list[cst.FunctionDef]:
+    """The functions that an expression names, but for those that a decorator has made a component of."""
+    functions = (each for each in project.definitions(node) if isinstance(each, cst.FunctionDef))
+    return [each for each in functions if not any(re.search(r"tool|prompt", tree.code(d)) for d in each.decorators)]
+
+
+def add_options(handler: Handler, options: str, editor: Editor, *, override: bool = False) -> None:
+    """Like `add_option`, also for a function in a server's `tools`. See `Editor.replace` for `override`."""
+    if handler.call:
+        editor.add_argument(handler.call, options)
+        return
+    code = tree.code(handler.method) if override else editor.text(handler.method)
+    made = (
+        f"{editor.name('fastmcp.tools.Tool', handler.method)}.from_function({code}, " if handler.passed else f"{code}("
+    )
+    editor.replace(handler.method, f"{made}{options})", override=override)
 
 
 def _is_passing_on(method: cst.Attribute) -> bool:
@@ -55,16 +86,38 @@ def _is_passing_on(method: cst.Attribute) -> bool:
 
 def selector(project: Project, handler: Handler) -> str:
     """The arguments by which a server's `enable` and `disable` find this component. Empty if they are not known."""
-    given = given_name(handler)
-    if given and not isinstance(given.value, cst.SimpleString):
-        name = project.constant(given.value)
-        return selecting(handler.kind, literal(name)) if isinstance(name, str) else ""
-    if given:
-        return selecting(handler.kind, tree.code(given.value))
-    is_plain = handler.function and not (handler.call and any(each.star for each in handler.call.args))
-    return selecting(handler.kind, literal(handler.function.name.value)) if handler.function and is_plain else ""
+    name = name_of(project, handler)
+    return selecting(handler.kind, literal(name)) if name else ""
 
 
 def selecting(kind: str, name: str) -> str:
     components = '"resource", "template"' if kind == "resource" else f'"{kind}"'
     return f"names={{{name}}}, components={{{components}}}"
+
+
+def functions_of(project: Project, handler: Handler) -> list[cst.FunctionDef]:
+    """Where a helper registers whatever it is given, any function near it may be meant."""
+    if handler.function:
+        return [handler.function]
+    known = project.definitions(handler.passed) if handler.passed else []
+    return [each for each in known if isinstance(each, cst.FunctionDef)] or _any_function(project)
+
+
+@remembered
+def _any_function(project: Project) -> list[cst.FunctionDef]:
+    modules = (each for each in project.modules if not project.layout.is_test(each.path))
+    return [each for module in modules for each in module.nodes(cst.FunctionDef)]
+
+
+def old_handlers(project: Project, *kinds: str) -> list[Handler]:
+    """Those of these kinds, outside tests, that may be written for a version before 4."""
+    found = (each for each in handlers(project) if each.kind in kinds and not is_test(project, each.method))
+    return [each for each in found if came_from(project, each.method) < 4]
+
+
+def name_of(project: Project, handler: Handler) -> str | None:
+    """What clients ask for a component by, if that is a constant: its name, or a resource's URI or template."""
+    given = given_name(handler)
+    is_plain = handler.function and not (handler.call and any(each.star for each in handler.call.args))
+    name = project.constant(given.value) if given else handler.function and is_plain and handler.function.name.value
+    return name if isinstance(name, str) else None

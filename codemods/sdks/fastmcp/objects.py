@@ -9,10 +9,13 @@ from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_t
 from codemods.model.servers import servers_for
 from codemods.sdks.fastmcp.generation import importers
 from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 
 CONTEXT = "fastmcp.Context"
+MIDDLEWARE = "fastmcp.server.middleware.Middleware"
+_HOOK = re.compile(r"on_|__call__")
 _SERVER_NAME = re.compile(r"(?:^|_)(?:fast)?mcp(?:_server|_app|_instance)?$")
 _CONTEXT_NAME = re.compile(r"(?:^|_)ctx$|^_?context$|mcp_context$")
 
@@ -54,6 +57,13 @@ def server_calls(project: Project, *methods: str) -> Iterator[tuple[cst.Call, cs
 def context_calls(project: Project, *methods: str) -> Iterator[tuple[cst.Call, cst.Attribute]]:
     found = calls_named(project, *methods, anywhere=True)
     return ((call, method) for call, method in found if is_context(project, method.value))
+
+
+@remembered
+def hooks(project: Project) -> list[cst.FunctionDef]:
+    """The methods by which the project's middleware sees messages."""
+    methods = (each for cls in project.subclasses(MIDDLEWARE) for each in cls.body.body)
+    return [each for each in methods if isinstance(each, cst.FunctionDef) and _HOOK.match(each.name.value)]
 
 
 def is_probed(attribute: cst.Attribute) -> bool:

@@ -1,13 +1,15 @@
 """Finding the `fastmcp` servers that run a piece of code, and giving them middleware and extensions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 import libcst as cst
 
-from codemods.editing.editor import Editor
+from codemods.editing.editor import Editor, Fix
 from codemods.model.classes import STANDALONE, constructor_bindings, is_test
 from codemods.model.parts import Handler
 from codemods.model.servers import is_same_server, servers_for
+from codemods.sdks.fastmcp.generation import importers
 from codemods.sdks.fastmcp.objects import calls_named, is_server, server_calls
 from codemods.sdks.install import can_set_up, name_server
 from codemods.surface.tables import surfaces_for
@@ -22,16 +24,27 @@ SETTINGS = (
     *("json_response", "stateless_http"),
 )
 
+UNNAMED = "Assign the server to a variable on a line of its own, and fix again."
+"""The remedy where `adding` cannot."""
+
+OPENAPI_SERVERS = ("fastmcp.server.openapi.FastMCPOpenAPI", "fastmcp.experimental.server.openapi.FastMCPOpenAPI")
+PROXY_SERVERS = ("fastmcp.server.proxy.FastMCPProxy", "fastmcp.server.providers.proxy.FastMCPProxy")
+
+_SERVES = ("run", "run_async", "run_http_async", "http_app", "sse_app", "streamable_http_app")
 _FACTORIES = ("from_openapi", "from_fastapi", "as_proxy")
 _PROXY = "fastmcp.server.create_proxy"
 _IMPORT = "mcp_support.import_components"
+
+
+def all_servers(project: Project) -> list[cst.Call]:
+    return [*project.constructions(STANDALONE), *factory_calls(project)] if importers(project) else []
 
 
 @remembered
 def factory_calls(project: Project) -> list[cst.Call]:
     """Servers made by `FastMCP.from_openapi()` and its like, which pass their other keywords to the constructor."""
     made = [call for call, method in calls_named(project, *_FACTORIES) if project.refers_to(method.value, STANDALONE)]
-    return [*made, *project.calls_to(_PROXY)]
+    return [*made, *project.calls_to(_PROXY, *OPENAPI_SERVERS, *PROXY_SERVERS)]
 
 
 def constructor_calls(project: Project) -> list[cst.Call]:
@@ -71,6 +84,27 @@ def servers_running(project: Project, node: cst.CSTNode) -> list[cst.Call]:
     return with_parents(project, servers_for(project, node, STANDALONE) or made)
 
 
+def owners_of(project: Project, handlers: Iterable[Handler]) -> Iterator[cst.Call]:
+    """The servers that the handlers may be registered on."""
+    for handler in handlers:
+        known = made_by(project, handler.server) if handler.server else []
+        yield from known or servers_running(project, handler.method)
+
+
+def outermost(project: Project, servers: Iterable[cst.Call]) -> list[cst.Call]:
+    """Those that clients reach: the servers themselves, or the ones that they are part of."""
+    children = {each for _, child in compositions(project) for each in made_by(project, child)}
+    served = {each for _, each in servings(project)}
+    return [each for each in with_parents(project, servers) if each not in children or each in served]
+
+
+@remembered
+def servings(project: Project) -> list[tuple[cst.Call, cst.Call]]:
+    """Each call that serves a server, with the call that made the server."""
+    calls = ((call, method) for call, method in server_calls(project, *_SERVES) if not is_test(project, call))
+    return [(call, server) for call, method in calls for server in made_by(project, method.value)]
+
+
 def servers_of(project: Project, handler: Handler) -> list[cst.Call]:
     """The servers that a handler is registered on, and those that they are part of."""
     known = made_by(project, handler.server) if handler.server else []
@@ -107,10 +141,10 @@ def has(project: Project, server: cst.Call, cls: str) -> bool:
     for made in project.constructions(cls):
         if tree.contains(server, made) or any(made in project.sources(each.value) for each in server.args):
             return True
-    given = calls_named(project, "add_middleware", "add_extension", "insert")
+    given = calls_named(project, "add_middleware", "add_extension", "add_transform", "insert")
     for call, method in given:
         owner = method.value
-        if isinstance(owner, cst.Attribute) and owner.attr.value == "middleware":
+        if isinstance(owner, cst.Attribute) and owner.attr.value in ("middleware", "local_provider"):
             owner = owner.value
         if call.args and project.is_instance(call.args[-1].value, cls) and _may_be(project, owner, server):
             return True
@@ -129,21 +163,47 @@ def can_follow(server: cst.Call) -> bool:
 
 
 def _initialised(call: cst.Call) -> str:
-    """`self`, for a `super().__init__()` on a line of its own."""
+    """`self`, for a `super().__init__()` on a line of its own, and `b` for the second in `a, b = first, second`."""
     function, parent = scopes.function_of(call), tree.parent(call)
-    is_alone = isinstance(parent, cst.Expr) and isinstance(tree.parent(parent), cst.SimpleStatementLine)
-    is_initialiser = last_name(call.func) == "__init__" and is_alone and function and function.params.params
-    return dotted(function.params.params[0].name) if function and is_initialiser else ""
+    line = tree.statement(call)
+    if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
+        return ""
+    match line.body[0]:
+        case cst.Assign(targets=[cst.AssignTarget(cst.Tuple(names))], value=cst.Tuple(values)) if parent in values:
+            return next(dotted(name.value) for name, value in zip(names, values, strict=False) if value is parent)
+    is_initialiser = last_name(call.func) == "__init__" and parent is line.body[0]
+    return dotted(function.params.params[0].name) if is_initialiser and function and function.params.params else ""
 
 
 def name_after(editor: Editor, server: cst.Call) -> str:
-    """Like `name_server`, also after a `super().__init__()`."""
+    """Like `name_server`, for each server that one `can_follow`."""
     return _initialised(server) or name_server(editor, server)
 
 
 def follow(editor: Editor, server: cst.Call, method_call: str) -> None:
     """Calls a method of a server as soon as it exists. See `can_follow`."""
     editor.insert_after(server, f"{name_after(editor, server)}.{method_call}")
+
+
+def lacking(project: Project, part: str, servers: Iterable[cst.Call]) -> list[cst.Call]:
+    """The servers, outside tests, that have no instance of this class of the support module yet."""
+    own = (each for each in dict.fromkeys(servers) if not is_test(project, each))
+    return [each for each in own if not has(project, each, f"mcp_support.{part}")]
+
+
+def adding(server: cst.Call, kind: Literal["middleware", "transform"], part: str, arguments: str = "") -> Fix | None:
+    """Gives a server an instance of a support class: the first middleware, or the transform nearest its components."""
+    if kind == "middleware":
+        has_others = bool(argument(server, "middleware")) or any(each.star for each in server.args)
+        call = "middleware.insert(0, {})" if has_others else "add_middleware({})"
+    else:
+        has_others = any(argument(server, each) for each in ("transforms", "tool_transformations"))
+        call = "local_provider.add_transform({})" if has_others else "add_transform({})"
+
+    def fix(editor: Editor) -> None:
+        follow(editor, server, call.format(f"{editor.name(f'mcp_support.{part}', server)}({arguments})"))
+
+    return fix if can_follow(server) else None
 
 
 def can_lead(project: Project, server: cst.Call) -> bool:

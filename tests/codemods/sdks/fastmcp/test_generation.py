@@ -22,7 +22,7 @@ LOCK = '[[package]]\nname = "fastmcp"\nversion = "{}"\n'
         ("fastmcp>=2.3", {"extra.py": "from fastmcp.resources import ResourceSecurity\n"}, False),
         ("fastmcp", {}, True),
         ("fastmcp<4", {}, False),
-        (None, {}, False),
+        (None, {}, True),
         (V3, {}, False),
         (V4, {}, False),
     ],

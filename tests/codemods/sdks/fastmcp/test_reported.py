@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.codemods.harness import fix, project, run
 from tests.codemods.sdks.fastmcp import V2, V3, found, left, with_head
 
 NOT_FOUND = "from fastmcp.exceptions import NotFoundError\n"
@@ -38,12 +39,12 @@ CASES = {
         NOT_FOUND + 'try:\n    mcp.remove_tool("a")  # here\nexcept (OSError, NotFoundError):\n    pass\n',
     ),
     "a proxy by choice": ("MCP507", "mcp.mount(other, as_proxy=wanted)  # here\n"),
-    "an OpenAPI timeout": ("MCP507", "FastMCP.from_openapi(spec, client, timeout=5)  # here\n"),
+    "an OpenAPI timeout": ("MCP507", "FastMCP.from_openapi(\n    spec,\n    client,\n    timeout=5,  # here\n)\n"),
     "an excluded argument with other callers": (
         "MCP508",
         'async def f(user="me"): ...\nmcp.tool(f, exclude_args=["user"])  # here\nlater = f()\n',
     ),
-    "a component's description": ("MCP509", tool("pass") + "print(work.description)  # here\n"),
+    "a component's description": ("MCP509", tool("pass") + "work.description = 'a'  # here\n"),
     "disabling in a loop": (
         "MCP509",
         tool("for each in (await mcp.get_tools()).values():\n        each.disable()  # here"),
@@ -55,11 +56,26 @@ CASES = {
         "    async def on_read_resource(self, context, call_next):\n"
         "        result = await call_next(context)  # here\n        print(len(result))\n        return result\n",
     ),
-    "a provider without settings": (
-        "MCP516",
-        "from fastmcp.server.auth.providers.github import GitHubProvider\nauth = GitHubProvider()  # here\n",
+    "an old prefix": ("MCP516", 'import os\nos.environ["FASTMCP_SERVER_PORT"] = "1"  # here\n'),
+    "a path in a URI": ("MCP518", '@mcp.resource("logs://{group}")  # here\nasync def f(group):\n    unquote(group)\n'),
+    "another issuer": (
+        "MCP519",
+        "from fastmcp.server.auth import OAuthProxy\nOAuthProxy(base_url=API, issuer_url=ROOT)  # here\n",
     ),
-    "a filter in the environment": ("MCP516", 'import os\nos.environ["FASTMCP_EXCLUDE_TAGS"] = "[]"  # here\n'),
+    "a required task": (
+        "MCP502",
+        "from fastmcp.server.tasks import TaskConfig\n"
+        '@mcp.tool(task=TaskConfig("required"))  # here\nasync def f(): ...\n',
+    ),
+    "a client with its own login": (
+        "MCP523",
+        "import httpx\nclient = httpx.AsyncClient(auth=LOGIN)\napi = FastMCP.from_openapi(spec, client)  # here\n",
+    ),
+    "a client that relayed the token": (
+        "MCP523",
+        "from fastmcp import Client\n" + tool("Client(URL)  # here") + 'mcp.run(transport="http", host="0.0.0.0")\n',
+    ),
+    "a private table that is changed": ("MCP104", 'del mcp._tool_manager._tools["a"]  # here\n'),
     "an httpx exception": (
         "MCP517",
         "import httpx\nfrom fastmcp import Client\n"
@@ -86,21 +102,34 @@ def test_duplicate_policies_that_differ_are_both_reported(tmp_path):
     assert [code for code, _ in left(tmp_path, with_head(body), V2)] == ["MCP505", "MCP505"]
 
 
-def test_authentication_chosen_in_a_dockerfile(tmp_path):
-    line = "ENV FASTMCP_SERVER_AUTH=fastmcp.server.auth.providers.jwt.JWTVerifier"
-    files = {"server.py": with_head(""), "Dockerfile": f"FROM python:3.12\n{line}\n"}
-    assert left(tmp_path, files, V2) == [("MCP516", line)]
+def test_authentication_that_3x_ignored_too(tmp_path):
+    files = {"server.py": with_head(""), "Dockerfile": "FROM python:3.12\nENV FASTMCP_SERVER_AUTH=a.Provider\n"}
+    assert [code for code, _ in left(tmp_path, files, V3)] == ["MCP516"]
 
 
-WARNINGS = {
-    "MCP502": "from fastmcp.server.tasks import TaskConfig\n" + tool("pass", 'task=TaskConfig(mode="required")'),
-    "MCP518": '@mcp.resource("file://{path*}")\nasync def read(path: str) -> str: ...\n',
-    "MCP520": 'mcp.run(transport="http", port=1)\n',
-    "MCP519": "from fastmcp.server.auth import OAuthProxy\nOAuthProxy(base_url=API, issuer_url=ROOT)\n",
-}
-
-
-@pytest.mark.parametrize("code", WARNINGS)
-def test_warned_of_before_a_fix_which_leaves_no_error(tmp_path, code):
-    assert code in dict(found(tmp_path, with_head(WARNINGS[code]), V3))
+def test_a_host_check_that_may_be_on_already_stays_on(tmp_path):
+    assert dict(found(tmp_path, with_head('mcp.run(transport="http")\n'), V3)).keys() == {"MCP520"}
     assert left(tmp_path, {}, None) == []
+    assert "accept_any_host" not in (tmp_path / "server.py").read_text()
+
+
+SCREENED = """
+    import asyncio
+    from fastmcp import Client
+
+    @mcp.resource("tree://{path*}")
+    async def read(path: str) -> str:
+        return path
+
+    async def main():
+        async with Client(mcp) as client:
+            print((await client.read_resource("tree:///srv/a"))[0].text)
+
+    asyncio.run(main())
+"""
+
+
+def test_only_an_unsafe_fix_lets_absolute_paths_through(tmp_path):
+    assert [code for code, _ in left(tmp_path, with_head(SCREENED), V3)] == ["MCP518"]
+    assert fix(project(tmp_path, with_head(SCREENED), V3), unsafe_fixes=True) == []
+    assert run(tmp_path, "fastmcp4") == "/srv/a\n"
