@@ -69,6 +69,8 @@ def _keyed_by(model: Model, ids: list[Node]) -> Iterator[Node]:
         call = call_taking(key)
         if key.parent["index"] == key or (key.parent.text_of("operator") == "in" and key.parent["left"] == key):
             yield key.parent
+        elif key.parent.text_of("operator") in ("==", "===") and (search := call_taking(key.parent.parent)):
+            yield from [search] if callee_name(search).text in ("find", "findIndex") else []
         elif call and key.parent.kind == "arguments" and arguments(call)[0] == key:
             name = callee_name(call)
             is_followed = isinstance(model.values.of(call["function"]), Node)

@@ -84,7 +84,7 @@ export * from "./index.js";
 export { StreamableHTTPServerTransport as Web } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 export { SubscribeRequestSchema as Watch } from "@modelcontextprotocol/sdk/types.js";
 """,
-        "src/app.ts": 'import { App } from "./sdk";\nexport default new App({});\nexport const make = () => new App({});',
+        "src/app.ts": 'import { App } from "./sdk";\nexport default new App();\nexport const make = () => new App();',
         "src/main.ts": """
 import one, { make } from "./app.js";
 import { Web, Watch, type App } from "@/sdk";
@@ -132,6 +132,7 @@ app.tool("a", schema, async (args, { sessionId: me }) => cartOf(me ?? "none"));
 app.tool("b", schema, async (args, request) => {
   const { sessionId } = request;
   seen.add(sessionId); // MCP601
+  baskets.find((each) => each.owner === sessionId); // MCP601
   { const sessionId = args.id; seen.add(sessionId); }
 });
 function handler(args, extra) { return extra.sessionId in carts; } // MCP601

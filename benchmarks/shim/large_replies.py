@@ -1,28 +1,22 @@
-"""The shim's CPU time for a call, and its peak memory for a large reply, with a server on stdio and on HTTP.
+"""The shim's peak memory for a large reply, with a server on stdio and on HTTP.
 
-python -m benchmarks.shim.upstreams
+python -m benchmarks.shim.large_replies
 
 Linux only. Exits 1 if a figure misses its target.
 """
 
 import asyncio
 import re
-import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from pathlib import Path
 
 from benchmarks.shim.client import VERSION, Client, request
 from tests.environments import MIGRATE
 from tests.loopback import free_port, listening
 
-CONNECTIONS = 32
-CALLS = 4000
-ROUNDS = 5
-MAX_CPU_RATIO = 3
 LARGE_BYTES = 20_000_000
 MAX_MEMORY_RATIO = 10
 LARGE_RESULTS = {
@@ -38,7 +32,7 @@ server.serve_http(int(sys.argv[1])) if sys.argv[1:] else server.serve_stdio()
 
 
 @contextmanager
-def shim(transport: str, result: str = "{}") -> Iterator[tuple[int, int]]:
+def shim(transport: str, result: str) -> Iterator[tuple[int, int]]:
     """Its port and process id."""
     server = [sys.executable, "-c", SERVER % result]
     with ExitStack() as stack:
@@ -52,32 +46,11 @@ def shim(transport: str, result: str = "{}") -> Iterator[tuple[int, int]]:
         yield port, stack.enter_context(listening(command, port)).pid
 
 
-async def client_of(port: int) -> Client:
-    return Client(*await asyncio.open_connection("127.0.0.1", port), "user", {})
-
-
-async def microseconds_a_call(port: int, pid: int) -> float:
-    numbers = count()
-
-    async def work() -> None:
-        client = await client_of(port)
-        while (number := next(numbers)) < CALLS:
-            await client.echo(f"nonce{number}")
-        client.writer.close()
-
-    def nanoseconds() -> int:
-        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0])
-
-    before = nanoseconds()
-    await asyncio.gather(*(work() for _ in range(CONNECTIONS)))
-    return (nanoseconds() - before) / CALLS / 1000
-
-
 async def growth(port: int, pid: int) -> float:
     def peak() -> int:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0])
 
-    client = await client_of(port)
+    client = Client(*await asyncio.open_connection("127.0.0.1", port), "user", {})
     await client.echo("first")
     before = peak()
     body = request("tools/call", {"name": "echo"}, {})
@@ -89,17 +62,13 @@ async def growth(port: int, pid: int) -> float:
 
 
 def main() -> int:
-    with shim("stdio") as stdio, shim("HTTP") as http:
-        rounds = [[asyncio.run(microseconds_a_call(*each)) for each in (stdio, http)] for _ in range(ROUNDS + 1)]
-    on_stdio, on_http = map(statistics.median, zip(*rounds[1:], strict=True))
-    print(f"CPU for a call: {on_stdio:.0f} µs on stdio, {on_http:.0f} µs on HTTP, {on_http / on_stdio:.1f} times")
     growths = []
     for transport in ("stdio", "HTTP"):
         for title, result in LARGE_RESULTS.items():
             with shim(transport, result) as running:
                 growths.append(asyncio.run(growth(*running)))
             print(f"Peak memory for {title} on {transport}: {growths[-1]:.1f} times its size")
-    return int(on_http > MAX_CPU_RATIO * on_stdio or max(growths) > MAX_MEMORY_RATIO)
+    return int(max(growths) > MAX_MEMORY_RATIO)
 
 
 if __name__ == "__main__":
