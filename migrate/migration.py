@@ -23,8 +23,8 @@ from migrate.output.report import Mode
 from migrate.terminal import steps
 
 if TYPE_CHECKING:
-    from migrate.verification.checkout import Wishes
     from migrate.verification.result import Verification
+    from migrate.verification.trial import Wishes
 
 NAMED_FILES = 3
 STALE_LOCK = "MCP007"

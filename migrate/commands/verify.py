@@ -26,7 +26,7 @@ from migrate.verification.result import Verification
 
 if TYPE_CHECKING:
     from migrate.checkout.base import Base
-    from migrate.verification.checkout import Wishes
+    from migrate.verification.trial import Wishes
 
 
 @click.command("verify", short_help="Compare a server's behaviour before and after a migration.")

@@ -14,7 +14,7 @@ from migrate.options.parameters import FILE, parse_header, split_command
 
 if TYPE_CHECKING:
     from migrate.verification.calls import Calls
-    from migrate.verification.checkout import Wishes
+    from migrate.verification.trial import Wishes
 
 Function = TypeVar("Function", bound=Callable[..., None])
 
@@ -79,7 +79,7 @@ class Proof:
         return calls
 
     def wishes(self, config: Config) -> "Wishes":
-        from migrate.verification.checkout import Wishes
+        from migrate.verification.trial import Wishes
 
         command, origin = (config.command, config.origin) if self.command is None else (self.command, "--command")
         return Wishes(

@@ -16,7 +16,7 @@ from migrate.checkout.declared import Declared
 from migrate.checkout.git import GitError, git
 from migrate.checkout.uv import ToolFailed, run_tool, uv
 from migrate.sandbox.requirements import Wanted
-from migrate.sandbox.workspace import Side, remove
+from migrate.sandbox.side import Side, remove
 
 _LOCAL = re.compile(r"(?m)^(?:[\w.-]+ @ )?((?:\.|file:)\S*)(?<!\.whl)(?<!\.gz)(?<!\.zip)$")
 _NOBODY = {

@@ -15,7 +15,7 @@ from migrate.client.connection import Connection, Denied, NoReply, Unavailable, 
 from migrate.client.legacy import LegacyClient
 from migrate.sandbox.launch import Launch
 from migrate.sandbox.network import listening
-from migrate.sandbox.workspace import Side
+from migrate.sandbox.side import Side
 from shims.upstream import Command, Url
 
 ROUTES = ("/mcp", "/mcp/", "/sse", "/")

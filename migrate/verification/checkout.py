@@ -1,54 +1,30 @@
 """Verifying a git checkout: the working tree against its base commit."""
 
-import asyncio
-import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from migrate.checkout.base import Base
 from migrate.checkout.declared import LEGACY_SDKS, Declared
 from migrate.checkout.git import answer, export, listed
 from migrate.checkout.uv import ToolFailed
-from migrate.client.connection import NoReply, Unavailable
-from migrate.client.output import last_lines, output_file
 from migrate.failure import Failure
+from migrate.sandbox.entry_points import find_launch
 from migrate.sandbox.environment import Recipe, ensure_environment
-from migrate.sandbox.launch import Launch, find_launch
+from migrate.sandbox.launch import Launch
 from migrate.sandbox.requirements import installed_in, legacy_caps, wanted
 from migrate.sandbox.serving import Staged, variables_for
+from migrate.sandbox.side import Side
 from migrate.sandbox.worker import run_apart
-from migrate.sandbox.workspace import Side, copy_working_tree, workspace_for
+from migrate.sandbox.workspace import copy_working_tree, workspace_for
 from migrate.terminal import Progress
 from migrate.verification.calls import Calls
 from migrate.verification.comparison import Difference
 from migrate.verification.recording import Recording
-from migrate.verification.redaction import redacted, secrets_in
-from migrate.verification.replay import CLIENTS, Replay, Subject
 from migrate.verification.result import Setting, Verification
-from migrate.verification.starter import starter_file
-from migrate.verification.suites import compare_tests, run_tests
+from migrate.verification.trial import Trial, Wishes
 
 _REACHES_OUT = re.compile(rb"\.\.|workspace")
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """What the user asked of a verification."""
-
-    command: Sequence[str] | None = None
-    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    packages: Sequence[str] = ()
-    calls: Calls | None = None
-    all_tools: bool = False
-    tests: str | None = None
-    allow_network: bool = False
-    eras: Sequence[str] = tuple(CLIENTS)
-    timeout: float = 30
-    verbose: bool = False
 
 
 class _Uninstallable(Failure):
@@ -65,9 +41,7 @@ def verify_checkout(project: Path, base: Base, wishes: Wishes, progress: Progres
         except _Uninstallable as failure:
             found = {era: [Difference("installation", "works", list(failure.details))] for era in wishes.eras}
             return Verification(Recording(), Calls(version=1, calls=[]), found)
-        (result, command), refusal = run_apart(
-            _Comparison(old, new, wishes), progress, offline=not wishes.allow_network
-        )
+        (result, command), refusal = run_apart(Trial(old, new, wishes), progress, offline=not wishes.allow_network)
         network = "--allow-network was given" if wishes.allow_network else refusal
         result.setting = Setting(
             str(base), command, _stack(old_side), _stack(new_side), list(wishes.variables), network
@@ -79,7 +53,7 @@ def starter_for_checkout(project: Path, base: Base, wishes: Wishes, progress: Pr
     with workspace_for(project) as home:
         side, _ = _copies(project, base, home)
         old = _prepared(side, find_launch(side.files / side.inner, wishes.command), project, base, wishes, progress)
-        return run_apart(_Comparison(old, old, wishes).starter, progress, offline=not wishes.allow_network)[0]
+        return run_apart(Trial(old, old, wishes).starter, progress, offline=not wishes.allow_network)[0]
 
 
 def _copies(project: Path, base: Base, home: Path) -> tuple[Side, Side]:
@@ -154,62 +128,3 @@ def _stack(side: Side) -> str:
     python = re.search(r"version_info = (\d+\.\d+)", (side.environment / "pyvenv.cfg").read_text("utf-8"))
     sdks = [f"{sdk} {versions[sdk]}" for sdk in reversed(LEGACY_SDKS) if sdk in versions]
     return ", ".join([*sdks, f"Python {python[1] if python else 3}"])
-
-
-@dataclass(frozen=True)
-class _Comparison:
-    """The part that runs the project's code, and so runs apart."""
-
-    old: Staged
-    new: Staged
-    wishes: Wishes
-
-    def __call__(self, progress: Progress) -> tuple[Verification, str]:
-        secrets = secrets_in(self.wishes.variables, self.wishes.headers)
-        try:
-            result, command = asyncio.run(self._compare(secrets, progress))
-        except Failure as failure:
-            message, *details = redacted([failure.message, *failure.details], secrets)
-            raise Failure(message, details) from None
-        if self.wishes.tests:
-            runs = []
-            for staged, which in ((self.old, "old"), (self.new, "new")):
-                progress(f"Running the tests on the {which} side")
-                runs.append(run_tests(self.wishes.tests, staged.side, {**os.environ, **staged.variables}))
-            tests = compare_tests(*runs)
-            result.tests = replace(tests, output=redacted(tests.output, secrets))
-        result.output = redacted(result.output, secrets)
-        return result, command
-
-    def starter(self, progress: Progress) -> str:
-        async def write() -> str:
-            with output_file() as output:
-                return await starter_file(_subject(await self._located(replace(self.old, output=output), progress)))
-
-        return asyncio.run(write())
-
-    async def _compare(self, secrets: list[str], progress: Progress) -> tuple[Verification, str]:
-        wishes = self.wishes
-        with nullcontext() if wishes.verbose else output_file() as output:
-            old = await self._located(replace(self.old, output=output), progress)
-            new = replace(self.new, output=output).taking_after(old, self.old.launch)
-            masks = [re.escape(text) for text in (*secrets, str(old.side.environment), str(new.side.environment))]
-            roots = [old.side.project.as_uri()]
-            subjects = _subject(old), _subject(new)
-            replay = Replay(*subjects, wishes.eras, wishes.calls, wishes.all_tools, masks, roots, progress)
-            return await replay.run(), str(new.launch)
-
-    async def _located(self, old: Staged, progress: Progress) -> Staged:
-        progress(f"Starting `{old.launch}`")
-        try:
-            return await old.located()
-        except (NoReply, Unavailable) as error:
-            missing = [name for name in old.launch.required if name not in self.wishes.variables]
-            needs = f"server.json requires {', '.join(missing)}: pass each with --env" if missing else None
-            remedy = needs or "It runs without your variables and network: see --env, --allow-network and --command"
-            raise Failure(f"the old server did not start ({error}). {remedy}.", last_lines(old.output)) from None
-
-
-def _subject(staged: Staged) -> Subject:
-    name = "the old server" if staged.side.name == "before" else "the new server"
-    return Subject(name, staged.connect, lambda: last_lines(staged.output), is_ours=True)

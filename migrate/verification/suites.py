@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 from migrate.client.output import TAIL_LINES, output_file
 from migrate.failure import Failure
-from migrate.sandbox.workspace import Side
+from migrate.sandbox.side import Side
 from migrate.verification.result import Tests
 from shims.upstream.process_tree import ProcessTree
 

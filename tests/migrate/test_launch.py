@@ -8,7 +8,7 @@ import pytest
 from migrate.checkout.base import find_base
 from migrate.checkout.declared import Declared
 from migrate.failure import Failure
-from migrate.sandbox.launch import find_launch
+from migrate.sandbox.entry_points import find_launch
 from migrate.sandbox.requirements import legacy_caps, wanted
 from tests.migrate.sources import commit, git, write
 
