@@ -64,7 +64,7 @@ class Feature:
     files: dict = field(default_factory=dict)
     env: dict = field(default_factory=dict)
     path: str = ""
-    """Of the endpoint, if not `/mcp` or `/sse`."""
+    """Of the endpoint, if not `/mcp` or `/sse`. No redirect from it is followed."""
 
     @property
     def is_shared(self):

@@ -55,8 +55,8 @@ def record(subject, folder, sdk, *, modern):
             if subject.transport == "stdio":
                 return Client(Stdio(process), modern)
             _await_port(process, port)
-            kind, path = (Http, "/mcp") if subject.transport == "http" else (Sse, "/sse")
-            return Client(stack.enter_context(closing(kind(port, subject.first.path or path))), modern)
+            kind = Http if subject.transport == "http" else Sse
+            return Client(stack.enter_context(closing(kind(port, subject.first.path))), modern)
 
         try:
             text = json.dumps(dict(_conversation(subject, connect)))

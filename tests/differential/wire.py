@@ -41,8 +41,12 @@ class Stdio:
 
 
 class Http:
+    usual_path = "/mcp"
+
     def __init__(self, port, path):
-        self.port, self.path, self.incoming = port, path, queue.Queue()
+        """A client that was given a path of its own follows no redirect."""
+        self.port, self.path, self.incoming = port, path or self.usual_path, queue.Queue()
+        self.follows = not path
         self.session, self.sockets = {}, []
 
     def request(self, verb, path, headers, body=None):
@@ -54,7 +58,7 @@ class Http:
         with suppress(ConnectionError):
             connection.request(verb, path, body and json.dumps(body), usual | self.session | headers)
         response = connection.getresponse()
-        if response.status == 307:
+        if response.status == 307 and self.follows:
             target = urlsplit(response.getheader("location"))
             return self.request(verb, target._replace(scheme="", netloc="").geturl(), headers, body)
         return response
@@ -92,6 +96,7 @@ class Http:
 
 
 class Sse(Http):
+    usual_path = "/sse"
     endpoint = None
 
     def send(self, message, headers):

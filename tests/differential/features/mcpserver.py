@@ -167,7 +167,24 @@ SERVING = [
     Feature("host-sse-app", ECHO, PUBLIC_HOST, transports=("sse",), serve=UVICORN.format("mcp.sse_app()")),
     Feature("body", UPLOAD, [call("upload").but(padding=5 << 20)], transports=WEB, alone=True),
     Feature("stateless", ECHO, HELLO, SINCE_1_9, ("http",), options="stateless_http=True, json_response=True"),
-    Feature("path", ECHO, HELLO, SINCE_1_9, ("http",), options='streamable_http_path="/a"', path="/a"),
+    Feature("path", ECHO, HELLO, SINCE_1_9, ("http",), options='streamable_http_path="/a/"', path="/a/"),
+    Feature("path-with-slash", ECHO, HELLO, ("mcp1.9",), ("http",), path="/mcp/"),
+    Feature(
+        "mounted",
+        ECHO,
+        HELLO,
+        SINCE_1_9,
+        ("http",),
+        serve="""
+        import uvicorn
+        from starlette.applications import Starlette
+        from starlette.routing import Mount
+
+        routes = [Mount("/", mcp.streamable_http_app()), Mount("/also", mcp.streamable_http_app())]
+        app = Starlette(routes=routes, lifespan=lambda app: mcp.session_manager.run())
+        uvicorn.run(app, port=int(os.environ["PORT"]))
+        """,
+    ),
     Feature(
         "route",
         """

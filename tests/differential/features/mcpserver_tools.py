@@ -31,6 +31,7 @@ BLOCKS = {"as the new SDK defines them": r"tools/list gives_block\w* \.outputSch
 HARMLESS = {
     "returns-block": BLOCKS,
     "returns-blocks": BLOCKS,
+    "returns-mixed_blocks": {"as the new SDK defines them": r"gives_mixed_blocks \.outputSchema\.properties\.result\."},
     "returns-blocks_alias": BLOCKS,
     "returns-typed_dict": {"`TypedDict`'s docstring": r"gives_typed_dict \.outputSchema\.description: nothing"},
     "returns-partial": {"leaves out a key": r"returns-partial .*: null became nothing"},
@@ -80,6 +81,16 @@ RETURNS = [
     returning("partial", "Part", '{"a": 1}', "class Part(TypedDict, total=False):\n    a: int\n    b: int | None"),
     returning("rows", "list[Cell]", '[{"a": 1}]', "class Cell(TypedDict):\n    a: int"),
     returning("lacking", "Bit", '{"a": 1}', "class Bit(TypedDict, total=False):\n    a: int\n    b: int"),
+    returning("generator", "", "(each for each in [1, 2])"),
+    returning("surrogate", "", '{"a": b"\\xff".decode("latin-1"), "big": 2**70}'),
+    returning("decimal", "dict[str, Any]", '{"a": __import__("decimal").Decimal("1.10")}'),
+    returning("optional_model", "Optional[Cup]", "Cup()", "class Cup(BaseModel):\n    size: int = 1"),
+    returning("subclass", "Base", "Sub()", "class Base(BaseModel): ...\nclass Sub(Base):\n    more: int = 1"),
+    returning("bare_tuple", "tuple", "(1, 2)"),
+    returning("any_mapping", "dict[Any, Any]", "{1: 2}"),
+    returning("ordered", "__import__('typing').OrderedDict[str, int]", '{"a": 1}'),
+    returning("mixed_blocks", "list[types.TextContent | str]", f'[{TEXT}, "b"]', alone=True, transports=("stdio",)),
+    returning("empty_text", "str", '""'),
     returning("object", "", "Odd()", 'class Odd:\n    def __str__(self):\n        return "odd"'),
     returning("undeclared", "str", '{"a": 1}'),
     returning("undeclared_none", "list[str]", "None"),
@@ -115,6 +126,11 @@ PARAMETERS = [
     taking("field", 'value: int = Field(3, description="How many")', 4),
     taking("date", "value: Optional[datetime.date] = None", "2020-01-02", "soon"),
     taking("model", "value: Box", {"w": 1}, '{"w": 2}', {}, definitions="class Box(BaseModel):\n    w: int"),
+    taking("either", "value: int | str = 1", "2", "null", "[1]"),
+    taking("any", "value: Any = 1", "null", "{}", "2"),
+    taking("flag", "value: bool = False", "true", "yes", 1),
+    taking("optional_list", "value: list[str] | None = None", "null", "a", '["a"]'),
+    taking("noted", 'value: Annotated[str, Field(description="Text")] = ""', "a", "12"),
     taking("reserved", "schema: str = 'a'", "b", lines=SINCE_1_20),
 ]
 
@@ -413,6 +429,30 @@ CONTEXT = [
             return [getattr(meta, "tag", None), hasattr(meta, "other"), meta.progressToken]
         """,
         [Probe("tools/call", {"name": "tagged", "arguments": {}, "_meta": {"team": "red", "progressToken": 1}})],
+    ),
+    Feature(
+        "described-by-position",
+        """
+        @mcp.tool("first", "The second argument.")
+        async def by_position(): ...
+
+        @mcp.prompt("first", "The second argument.")
+        async def prompt_by_position(): ...
+
+        mcp.add_tool(by_position, "second", "The third argument.")
+        """,
+    ),
+    Feature(
+        "context-optional",
+        """
+        @mcp.tool()
+        async def maybe(size: int, ctx: Context = None):
+            return ctx is None
+
+        @mcp.tool(name="a name/with odd signs")
+        async def oddly_named(): ...
+        """,
+        [call("maybe", size=1), call("a name/with odd signs")],
     ),
     Feature(
         "described",
