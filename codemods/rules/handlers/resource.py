@@ -3,6 +3,7 @@
 - `FileResource` has `encoding` in place of `is_binary`, and serves JSON and XML as text where it served a blob. The
   fix passes `encoding=None` wherever the file was a blob.
 - A resource class refuses a keyword that it has no field for, such as `mimeType`. It was ignored, so the fix drops it.
+- A template cannot have two parameters with nothing between them.
 - A resource with a fixed URI cannot take a `Context`. It was never readable, and now fails at start-up.
 """
 
@@ -43,6 +44,8 @@ def check(project: Project) -> Iterator[Hit]:
     for handler in model_of(project).handlers_of("MCPServer"):
         function, given = handler.function, given_name(handler)
         uri = project.constant(given.value) if given and handler.kind == "resource" else None
+        if given and "}{" in str(uri):
+            yield Hit(given, "A template cannot have two parameters side by side", remedy="Make them one.")
         is_fixed = isinstance(uri, str) and "{" not in uri
         if is_fixed and function and any(project.is_instance(each.name, *CONTEXT) for each in parameters(function)):
             remedy = "Drop the parameter, or make the URI a template."

@@ -8,6 +8,7 @@ Where a pin or an application's lock file holds the project to an early release,
 | Before `mcp` | The server | It would now |
 |---|---|---|
 | 1.9.1 | Listened on every interface | Listen on loopback only |
+| 1.12 | Answered at `/mcp/` | Redirect to `/mcp` |
 | 1.12.3 | Read `FASTMCP_*` variables and `.env` | Ignore them |
 | 1.23 | Served any `Host` | Answer HTTP 421 behind a proxy, unless `host` is public |
 | 1.29 | Took a request of any size (before 1.11, on SSE only) | Answer HTTP 413 above 4 MiB |
@@ -31,7 +32,7 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
-_EARLIEST = ("1.9.1", "1.11")
+_EARLIEST = ("1.8", "1.9.1", "1.11", "1.12")
 _SERVES_HTTP = re.compile(rb"""(sse|streamable_http)_(app|async)\b|["'](sse|streamable-http)["']""")
 _LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
 
@@ -99,6 +100,8 @@ def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: 
     for each in [*given, *unpacked]:
         editor.remove(each)
     editor.mix_in("ServesWithHttpOptions")
+    if predates("1.12") and not predates("1.8") and editor.project.paths_mentioning("streamable"):
+        editor.mix_in("ServesTrailingSlash")
     if unpacked:
         merged = " | ".join(editor.operand(each.value) for each in unpacked)
         gather = editor.name("mcp_support.gather_http_options", call)

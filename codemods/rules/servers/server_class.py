@@ -11,7 +11,9 @@ A plain rename is not enough:
 - A resource template no longer matches a value with `,`, `:` or `&` in it, and its values arrive percent-decoded.
 - `file://notes.txt` and `file://notes.txt/` are no longer one resource.
 - `read_resource()` no longer raises `ValueError`.
-- The second positional argument is the title, no longer the instructions.
+- Each call of `streamable_http_app()` makes a session manager of its own.
+- The second positional argument is the title, no longer the instructions; so is a tool's, where before `mcp` 1.10 it
+  was the description.
 
 A class that is imported from whichever SDK is installed changes in the same ways once the pin moves.
 
@@ -34,6 +36,7 @@ from codemods.manifests.ranges import overlap
 from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, seems
 from codemods.model.handlers import given_name
 from codemods.model.parts import Handler
+from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before, is_locked_before, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks import mcpserver
@@ -59,6 +62,12 @@ def check(project: Project) -> Iterator[Hit]:
         yield Hit(base, _MESSAGE, partial(_port, base))
     for call in calls:
         yield Hit(call, _MESSAGE, partial(_construct, call))
+    for handler in mcpserver.handlers(project) if calls and is_held_before(project, calls[0], "mcp", "1.10") else ():
+        skipped = 2 if last_name(handler.method) == "add_tool" else 1
+        later = handler.call.args[skipped:] if handler.call and handler.kind != "resource" else ()
+        for each, keyword in zip(later, ("description", "annotations"), strict=False):
+            if not each.keyword and not each.star:
+                yield Hit(each, f"This is no longer the place of the {keyword}", partial(_name, each, keyword))
     for name in project.references(HIGH_LEVEL[1]):
         if (tree.call_of(name) or _is_base(name)) and (old := _old_import(project, name)):
             yield Hit(name, _MESSAGE, partial(_settle, name, old))
@@ -105,6 +114,8 @@ def _mixins(project: Project) -> Iterator[str]:
         yield from {*_for_uri(project, argument(call, "uri"))} - {"MatchesPlainTemplates"}
     yield from ["NormalisesUris"] * any(project.method_calls(RESOURCES, "from_function"))
     yield from ["MatchesPlainTemplates", "ExplainsResourceErrors"] * any(project.attributes("add_template"))
+    apps = in_product(project, project.attributes("streamable_http_app"))
+    yield from ["BuildsOneApp"] * bool(apps[1:] and in_product(project, project.attributes("session_manager")))
     yield from ["ExplainsCompletionErrors"] * any(project.method_calls(FASTMCP, "completion"))
     for method in project.attributes_in(project.matching(rb"\.(?:read_resource|get_prompt)\("), *_READING):
         is_ours = seems(project, method.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT)
@@ -186,6 +197,10 @@ def _port(reference: cst.CSTNode, editor: Editor) -> None:
     editor.replace(reference, editor.name("mcp_support.PortedServer", reference), override=True)
 
 
+def _name(given: cst.Arg, keyword: str, editor: Editor) -> None:
+    editor.replace(given.value, f"{keyword}={editor.text(given.value)}")
+
+
 def _construct(call: cst.Call, editor: Editor) -> None:
     project, callee = editor.project, call.func.value if isinstance(call.func, cst.Subscript) else call.func
     if project.refers_to(callee, FASTMCP):
@@ -201,7 +216,7 @@ def _construct(call: cst.Call, editor: Editor) -> None:
             names = f"[{', '.join(map(literal, POSITIONAL[position:2] or POSITIONAL[position:][:1]))}]"
             editor.replace(each, f"**dict(zip({names}, {editor.text(each.value)}, strict=False))")
         elif position and not each.keyword and keywords.get(each) not in (None, *HTTP_OPTIONS):
-            editor.replace(each.value, f"{keywords[each]}={editor.text(each.value)}")
+            _name(each, keywords[each], editor)
     for each in stray_keywords(call, "mcp1"):
         if each in stray_keywords(call, "mcp2"):
             editor.remove(each)

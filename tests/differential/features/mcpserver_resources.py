@@ -81,7 +81,9 @@ TEMPLATES = [
     template("pair", "pair://x/{left}.{right}", "left, right", "pair://x/a.b.c", "pair://x/a"),
     template("query", "find://x/all?q={q}&n={n}", "q, n", "find://x/all?q=a&n=1", "find://x/allq=a&n=1"),
     template("tail", "tail://{kind}?limit={size}", "kind, size", "tail://a?limit=1", "tail://a"),
-    template("adjacent", "both://x/{left}{right}", "left, right", "both://x/abc", alone=True, transports=("stdio",)),
+    template(
+        "adjacent", "both://x/{left}{right}", "left, right", "both://x/abc", flagged="MCP206", transports=("stdio",)
+    ),
     template("rooted", "file:///data/{name}", "name", "file:///data/a.txt", "file:///data/../a", "file:///data/a/b"),
     template("hostless", "file://{name}", "name", "file://a.txt"),
     template("failing", "failing://{value}", "value", "failing://a", body='raise LookupError("gone")'),

@@ -41,6 +41,7 @@ HARMLESS = {
     "returns-object": {"has no JSON form": r"returns-object "},
     "returns-early_result": {"`CallToolResult`": r"returns-early_result "},
     "takes-optional_text": {"JSON text for a string parameter": r"takes-optional_text [23]:"},
+    "takes-either": {"JSON text for a string parameter": r"takes-either 3:"},
     "annotations-snake-case": {"snake_case keyword": r"peek \.annotations\."},
 }
 RETURNS = [
