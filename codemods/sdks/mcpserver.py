@@ -25,6 +25,7 @@ RESOURCES = tuple(
     for package in ("fastmcp", "mcpserver")
     for kind in ("", "Text", "Binary", "Function", "File", "Http", "Directory")
 )
+MANAGERS = ("_tool_manager", "_prompt_manager", "_resource_manager")
 POSITIONAL = (
     *("name", "instructions", "website_url", "icons", "auth_server_provider", "token_verifier"),
     *("event_store", "retry_interval"),

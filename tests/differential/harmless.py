@@ -8,8 +8,6 @@ SDK_VERSION = re.compile(r"1\.(6\.0|9\.4|20\.0|30\.0)|2\.14\.\d+|3\.4\.7")
 
 KNOWN = {
     "names only the first bad item": r"\d validation errors for .* became .* 1 validation error for",
-    "what early releases left out": r"(prompts/get \S+ \S+|serverInfo)\.description: nothing|}\S* \.mimeType: noth",
-    "is named after its function": r"^resources/list (\S+) \.name: .\1. became",
     "written out as JSON text": r"JSON text\S*\.(_meta|resultType): nothing",
     "as the client spelled it": r"^template-\w+ \d+: .*contents\[0\]\.uri: ",
 }
@@ -25,13 +23,13 @@ def comparable(label, before, after, *, modern):
     """Both sides of one entry of a recording, without what is harmless."""
     if before is None or after is None:
         return before, after
-    if label == "identity" and SDK_VERSION.fullmatch(before.get("serverInfo", {}).get("version", "")):
-        after = after | {"serverInfo": after.get("serverInfo", {}) | {"version": before["serverInfo"]["version"]}}
-    if after.get("error", {}).get("code") == -32601:
-        after = after | {"error": after["error"] | {"data": None}}
+    if label == "identity" and (was := before.get("serverInfo")):
+        now = tolerance.without_gains(was, after.get("serverInfo", {}), "description")
+        unversioned = {"version": was["version"]} if SDK_VERSION.fullmatch(was["version"]) else {}
+        after = after | {"serverInfo": now | unversioned}
     if re.match(r"\S+/list ", label):
-        sides = [tolerance.entry(side, modern=modern) for side in (before, after)]
+        sides = tolerance.entries(before, after, modern=modern)
     else:
-        method = label.partition(": ")[2].partition(" ")[0]
-        sides = tolerance.replies(before.get("replies", [before]), after.get("replies", [after]), method)
+        method, _, uri = label.partition(": ")[2].partition(" ")
+        sides = tolerance.replies(before.get("replies", [before]), after.get("replies", [after]), method, uri)
     return tuple(tolerance.Masks().apply(side) for side in sides)

@@ -18,7 +18,7 @@ from codemods.model.classes import seems
 from codemods.model.usage import body_around, strings
 from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.mcpserver import OLD_DICT, handlers, old_constructions, spelled_out
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, handlers, old_constructions, spelled_out
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
@@ -26,7 +26,6 @@ from codemods.syntax.project import Project
 _PACKAGE = "mcp.server.fastmcp"
 _MAKERS = ("tools.Tool", "prompts.Prompt", "resources.FunctionResource", "resources.ResourceTemplate")
 _COMPONENTS = [f"{_PACKAGE}.{each}" for each in (*_MAKERS, "resources.Resource")]
-_MANAGERS = ("_tool_manager", "_prompt_manager", "_resource_manager")
 
 
 @rule("MCP208", "direct-registration", "error", "safe")
@@ -44,7 +43,7 @@ def check(project: Project) -> Iterator[Hit]:
             message = "This function would run on a thread, or have its result reshaped"
             yield Hit(given, message, partial(_keep, call, given, wrapper, is_unstructured))
     plain = (not (each.function and each.function.asynchronous) for each in handlers(project))
-    for module in project.mentioning(*_MANAGERS) if old_constructions(project) and any(plain) else ():
+    for module in project.mentioning(*MANAGERS) if old_constructions(project) and any(plain) else ():
         held = [each for each in project.attributes_in([module], "fn") if seems(project, each.value, "", *_COMPONENTS)]
         # Code that replaces the function, or asks if it is async, has to go on seeing what the SDK does.
         for each in () if "is_async" in module.text or any(map(scopes.assigned, held)) else held:

@@ -22,44 +22,34 @@ bases keeps one old behaviour, is written only if the project depends on it, and
 handlers become `async def` if nothing but the SDK calls any of them.
 """
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 
 import libcst as cst
 from packaging.specifiers import SpecifierSet
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import literal, make_async, remove
+from codemods.editing.rewrites import literal, remove
 from codemods.manifests.ranges import overlap
-from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, seems
-from codemods.model.handlers import given_name
-from codemods.model.parts import Handler
-from codemods.model.usage import in_product
+from codemods.model.classes import FASTMCP, HIGH_LEVEL
 from codemods.model.versions import is_held_before, is_locked_before, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks import mcpserver
-from codemods.sdks.mcpserver import HTTP_OPTIONS, OLD_DICT, POSITIONAL, RESOURCES, spelled_out, stray_keywords
+from codemods.sdks.mcpserver import HTTP_OPTIONS, POSITIONAL, stray_keywords
+from codemods.sdks.ported_server import port
 from codemods.syntax import scopes, tree
 from codemods.syntax.inference import has_twin
-from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _MESSAGE = "`MCPServer` hides the text of a tool's exception, and runs plain `def` handlers on threads"
-_BLOCKS = ("TextContent", "ImageContent", "AudioContent", "ContentBlock", "EmbeddedResource", "ResourceLink")
-_ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
-"""The lint rules that would object to a blocking call in an `async def`."""
-_READING = ("read_resource", "get_prompt")
-_OPTIONAL_TEXT = re.compile(r"(?s)(?=.*\b(None|Optional)\b).*(?<!ist\[)(?<!ict\[)\bstr\b")
 
 
 @rule("MCP201", "server-class", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     calls = mcpserver.old_constructions(project)
     for base in filter(_is_base, project.references(FASTMCP)):
-        yield Hit(base, _MESSAGE, partial(_port, base))
+        yield Hit(base, _MESSAGE, partial(port, base))
     for call in calls:
         yield Hit(call, _MESSAGE, partial(_construct, call))
     for handler in mcpserver.handlers(project) if calls and is_held_before(project, calls[0], "mcp", "1.10") else ():
@@ -99,102 +89,7 @@ def _settle(name: cst.CSTNode, old: cst.ImportAlias, editor: Editor) -> None:
     if branch and tree.contains(attempt, branch) and all(isinstance(each, cst.ImportFrom) for each in statements):
         editor.replace(attempt, "\n".join(tree.code(each) for each in statements if tree.contains(branch, each)))
     else:
-        _port(name, editor)
-
-
-def _mixins(project: Project) -> Iterator[str]:
-    for handler in mcpserver.handlers(project):
-        if handler.kind == "tool":
-            yield from _for_tool(project, handler)
-        else:
-            yield f"Explains{handler.kind.title()}Errors"
-        if last_name(handler.method) == "resource":
-            yield from _for_uri(project, given_name(handler))
-    for call in project.constructions(*RESOURCES):
-        yield from {*_for_uri(project, argument(call, "uri"))} - {"MatchesPlainTemplates"}
-    yield from ["NormalisesUris"] * any(project.method_calls(RESOURCES, "from_function"))
-    yield from ["MatchesPlainTemplates", "ExplainsResourceErrors"] * any(project.attributes("add_template"))
-    apps = in_product(project, project.attributes("streamable_http_app"))
-    yield from ["BuildsOneApp"] * bool(apps[1:] and in_product(project, project.attributes("session_manager")))
-    yield from ["ExplainsCompletionErrors"] * any(project.method_calls(FASTMCP, "completion"))
-    for method in project.attributes_in(project.matching(rb"\.(?:read_resource|get_prompt)\("), *_READING):
-        is_ours = seems(project, method.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT)
-        if is_ours and not isinstance(tree.parent(tree.parent(method) or method), cst.Decorator):
-            yield from ["RaisesValueErrors"] * bool(project.matching(rb"(?:except|raises)\b.*\bValueError"))
-
-
-@remembered
-def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]:
-    """For each base that keeps them on the event loop, the plain handlers if all can be `async def` instead."""
-    found: dict[str, list[Handler]] = {}
-    for handler in mcpserver.handlers(project):
-        is_object = last_name(handler.method) in ("add_resource", "add_prompt")
-        if not is_object and not (handler.function and handler.function.asynchronous):
-            found.setdefault("RunsOnEventLoop" if handler.kind == "tool" else "ReadsOnEventLoop", []).append(handler)
-    is_linted = any(_ASYNC_RULES.search(data) for path, data in project.files.items() if path.suffix == ".toml")
-    is_open = is_linted or project.paths_mentioning("_tool_manager", "_prompt_manager", "_resource_manager")
-    return {
-        mixin: [each.function for each in plain if each.function]
-        if not is_open and all(_only_the_sdk_calls(project, each) for each in plain)
-        else None
-        for mixin, plain in found.items()
-    }
-
-
-def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:
-    function = handler.as_written
-    if not function or len(function.decorators) > 1 or tree.inside(function, cst.Yield):
-        return False
-    returned = (each.value.func for each in tree.inside(function, cst.Return) if isinstance(each.value, cst.Call))
-    if any(getattr(each, "asynchronous", None) for callee in returned for each in project.definitions(callee)):
-        return False
-    name = re.escape(function.name.value)
-    is_named = project.matching(rf"""\.{name}["']|(?:__all__|getattr)[^)\]]*["']{name}["']""".encode())
-    is_at_top = isinstance(scopes.scope_of(function), cst.Module)
-    return is_at_top and not is_named and not project.mentions(function, anywhere=True)
-
-
-def _for_tool(project: Project, handler: Handler) -> Iterator[str]:
-    """Of a function that cannot be found, anything is assumed that the project spells anywhere."""
-    if function := handler.function:
-        returns = spelled_out(project, function.returns)
-        takes_text = any(_OPTIONAL_TEXT.match(spelled_out(project, each.annotation)) for each in parameters(function))
-        gives_dict, gives_blocks = bool(OLD_DICT.match(returns)), any(each in returns for each in _BLOCKS)
-    else:
-        takes_text = True
-        gives_dict, gives_blocks = (bool(project.paths_mentioning(*words)) for words in (["Dict["], _BLOCKS))
-    yield from ["ReadsNullAsNone"] * takes_text
-    if is_held_before(project, handler.method, "mcp", "1.10"):
-        yield "SendsOnlyContent"
-    else:
-        yield from ["NestsDictResults"] * gives_dict + ["StructuresContentBlocks"] * gives_blocks
-
-
-def _for_uri(project: Project, given: cst.Arg | None) -> Iterator[str]:
-    value = given.value if given else None
-    if isinstance(value, cst.Call) and value.args and last_name(value.func).endswith("Url"):
-        value = value.args[0].value
-    uri = value and project.constant(value)
-    if not isinstance(uri, str):
-        yield from ("MatchesPlainTemplates", "NormalisesUris")
-    elif "{" in uri:
-        yield "MatchesPlainTemplates"
-    else:
-        from pydantic_core import Url  # Slow to import, and few servers have resources.
-
-        with suppress(ValueError):
-            yield from ["NormalisesUris"] * (str(Url(uri)) != uri)
-
-
-def _port(reference: cst.CSTNode, editor: Editor) -> None:
-    project = editor.project
-    editor.mix_in(*project.once(_mixins, lambda: set(_mixins(project))))
-    for mixin, plain in _plain_handlers(project).items():
-        if plain is None:
-            editor.mix_in(mixin)
-        for function in plain or ():
-            make_async(function, editor)
-    editor.replace(reference, editor.name("mcp_support.PortedServer", reference), override=True)
+        port(name, editor)
 
 
 def _name(given: cst.Arg, keyword: str, editor: Editor) -> None:
@@ -204,7 +99,7 @@ def _name(given: cst.Arg, keyword: str, editor: Editor) -> None:
 def _construct(call: cst.Call, editor: Editor) -> None:
     project, callee = editor.project, call.func.value if isinstance(call.func, cst.Subscript) else call.func
     if project.refers_to(callee, FASTMCP):
-        _port(callee, editor)
+        port(callee, editor)
     if is_locked_before(project, call, "mcp", "1.10") and not is_held_before(project, call, "mcp", "1.10"):
         editor.on_deploy(
             "The lock file held `mcp` before 1.10. Where the server ran from it, a tool's result is now also checked "

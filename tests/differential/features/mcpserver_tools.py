@@ -27,13 +27,7 @@ def raising(name, error, imports="", **more):
 
 
 TEXT = 'types.TextContent(type="text", text="a")'
-BLOCKS = {"as the new SDK defines them": r"tools/list gives_block\w* \.outputSchema\.(?!properties\.result:)"}
 HARMLESS = {
-    "returns-block": BLOCKS,
-    "returns-blocks": BLOCKS,
-    "returns-mixed_blocks": {"as the new SDK defines them": r"gives_mixed_blocks \.outputSchema\.properties\.result\."},
-    "returns-blocks_alias": BLOCKS,
-    "returns-typed_dict": {"`TypedDict`'s docstring": r"gives_typed_dict \.outputSchema\.description: nothing"},
     "returns-partial": {"leaves out a key": r"returns-partial .*: null became nothing"},
     "returns-lacking": {"leaves out a key": r"returns-lacking "},
     "returns-undeclared_text": {"names the type": r"error for DictModel.* became .*error for dict\["},
@@ -41,7 +35,7 @@ HARMLESS = {
     "returns-object": {"has no JSON form": r"returns-object "},
     "returns-early_result": {"`CallToolResult`": r"returns-early_result "},
     "takes-optional_text": {"JSON text for a string parameter": r"takes-optional_text [23]:"},
-    "takes-either": {"JSON text for a string parameter": r"takes-either 3:"},
+    "takes-either": {"JSON text for a string parameter": r"takes-either [23]:"},
     "annotations-snake-case": {"snake_case keyword": r"peek \.annotations\."},
 }
 RETURNS = [
@@ -382,6 +376,22 @@ THREADS = [
         ("mcp1",),
         ("stdio",),
         flagged="MCP208",
+    ),
+    Feature(
+        "thread-aliased",
+        f"""
+        import functools
+        import threading
+
+        tool = functools.partial(mcp.tool, description="Plain.")
+
+        @tool()
+        def aliased() -> Dict[str, bool]:
+            return {{"main": {ON_MAIN_THREAD}}}
+        """,
+        [call("aliased")],
+        transports=("stdio",),
+        alone=True,
     ),
     Feature(
         "thread-manager",

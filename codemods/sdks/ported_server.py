@@ -1,0 +1,142 @@
+"""Which of the old behaviours of `mcp`'s `FastMCP` a project depends on, and so which bases `PortedServer` gets."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+import libcst as cst
+
+from codemods.editing.editor import Editor
+from codemods.editing.rewrites import make_async
+from codemods.model.classes import CONTEXT, FASTMCP, is_a, seems
+from codemods.model.handlers import given_name
+from codemods.model.parts import Handler
+from codemods.model.usage import in_product
+from codemods.model.versions import is_held_before
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, spelled_out
+from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.project import Project
+
+_BLOCKS = ("TextContent", "ImageContent", "AudioContent", "ContentBlock", "EmbeddedResource", "ResourceLink")
+_OPTIONAL_TEXT = re.compile(r"(?s)(?=.*\b(None|Optional)\b).*(?<!ist\[)(?<!ict\[)\bstr\b")
+_ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
+"""The lint rules that would object to a blocking call in an `async def`."""
+
+
+def port(reference: cst.CSTNode, editor: Editor) -> None:
+    """Makes a name of the old class one of `PortedServer`."""
+    project = editor.project
+    editor.mix_in(*_bases(project))
+    for base, functions in _plain_handlers(project).items():
+        if functions is None:
+            editor.mix_in(base)
+        for function in functions or ():
+            make_async(function, editor)
+    editor.replace(reference, editor.name("mcp_support.PortedServer", reference), override=True)
+
+
+@remembered
+def _handlers(project: Project) -> list[Handler]:
+    """With one for each method that registers them out of sight, as in `tool = partial(mcp.tool, ...)`."""
+    methods = project.attributes("tool", "add_tool", "resource", "prompt")
+    taken = [each for each in methods if not tree.call_of(each) and project.is_instance(each.value, FASTMCP)]
+    kinds = {each: each.attr.value.removeprefix("add_") for each in taken}
+    unseen = [Handler("MCPServer", kind, each, None, each.value, None, None, None) for each, kind in kinds.items()]
+    return [*handlers(project), *unseen]
+
+
+@remembered
+def _bases(project: Project) -> set[str]:
+    found = set()
+    for handler in _handlers(project):
+        found |= _for_tool(project, handler) if handler.kind == "tool" else {f"Explains{handler.kind.title()}Errors"}
+        if last_name(handler.method) == "resource":
+            found |= _for_uri(project, given_name(handler))
+    for call in project.constructions(*RESOURCES):
+        found |= _for_uri(project, argument(call, "uri")) & {"NormalisesUris"}
+    apps = in_product(project, project.attributes("streamable_http_app"))
+    return found | _those_that_hold(
+        NormalisesUris=any(project.method_calls(RESOURCES, "from_function")),
+        MatchesPlainTemplates=any(project.attributes("add_template")),
+        ExplainsResourceErrors=any(project.attributes("add_template")),
+        ExplainsCompletionErrors=any(project.method_calls(FASTMCP, "completion")),
+        BuildsOneApp=apps[1:] and in_product(project, project.attributes("session_manager")),
+        RaisesValueErrors=any(_own_reads(project)) and project.matching(rb"(?:except|raises)\b.*\bValueError"),
+    )
+
+
+def _those_that_hold(**conditions: object) -> set[str]:
+    return {name for name, holds in conditions.items() if holds}
+
+
+def _own_reads(project: Project) -> Iterator[cst.Attribute]:
+    modules = project.matching(rb"\.(?:read_resource|get_prompt)\((?!\))")
+    methods = project.attributes_in(modules, "read_resource", "get_prompt")
+    return (each for each in methods if seems(project, each.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT))
+
+
+def _for_tool(project: Project, handler: Handler) -> set[str]:
+    """Of a function that cannot be found, anything is assumed that the project spells anywhere."""
+    if function := handler.function:
+        returns = spelled_out(project, function.returns)
+        takes_text = any(_OPTIONAL_TEXT.match(spelled_out(project, each.annotation)) for each in parameters(function))
+        gives_dict, gives_blocks = bool(OLD_DICT.match(returns)), any(each in returns for each in _BLOCKS)
+    else:
+        takes_text = True
+        gives_dict, gives_blocks = (bool(project.paths_mentioning(*words)) for words in (["Dict["], _BLOCKS))
+    is_structured = not is_held_before(project, handler.method, "mcp", "1.10")
+    return _those_that_hold(
+        ReadsNullAsNone=takes_text,
+        SendsOnlyContent=not is_structured,
+        NestsDictResults=is_structured and gives_dict,
+        StructuresContentBlocks=is_structured and gives_blocks,
+    )
+
+
+def _for_uri(project: Project, given: cst.Arg | None) -> set[str]:
+    from pydantic_core import Url  # Slow to import, and few servers have resources.
+
+    value = given.value if given else None
+    if isinstance(value, cst.Call) and value.args and last_name(value.func).endswith("Url"):
+        value = value.args[0].value
+    if not isinstance(uri := value and project.constant(value), str):
+        return {"MatchesPlainTemplates", "NormalisesUris"}
+    with suppress(ValueError):
+        return _those_that_hold(
+            MatchesPlainTemplates="{" in uri, NormalisesUris="{" not in uri and str(Url(uri)) != uri
+        )
+    return set()
+
+
+@remembered
+def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]:
+    """For each base that would keep them on the event loop, the plain handlers if all can be `async def` instead."""
+    found: dict[str, list[Handler]] = {}
+    for handler in _handlers(project):
+        is_object = last_name(handler.method) in ("add_resource", "add_prompt")
+        if not is_object and not (handler.function and handler.function.asynchronous):
+            found.setdefault("RunsOnEventLoop" if handler.kind == "tool" else "ReadsOnEventLoop", []).append(handler)
+    is_linted = any(_ASYNC_RULES.search(data) for path, data in project.files.items() if path.suffix == ".toml")
+    may_change = not is_linted and not project.paths_mentioning(*MANAGERS)
+    chosen: dict[str, list[cst.FunctionDef] | None] = {} if _handlers(project) else {"RunsOnEventLoop": None}
+    for base, plain in found.items():
+        is_private = may_change and all(_only_the_sdk_calls(project, each) for each in plain)
+        chosen[base] = [each.function for each in plain if each.function] if is_private else None
+    return chosen
+
+
+def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:
+    function, server = handler.as_written, handler.server
+    if not function or len(function.decorators) > 1 or not isinstance(scopes.scope_of(function), cst.Module):
+        return False
+    if not server or not is_a(project, server, FASTMCP) or tree.inside(function, cst.Yield):
+        return False
+    returned = (each.value.func for each in tree.inside(function, cst.Return) if isinstance(each.value, cst.Call))
+    if any(getattr(each, "asynchronous", None) for callee in returned for each in project.definitions(callee)):
+        return False
+    name = re.escape(function.name.value)
+    is_quoted = project.matching(rf"""\.{name}["']|(?:__all__|getattr)[^)\]]*["']{name}["']""".encode())
+    is_imported = project.matching(rf"import[ \t](?:\([^)]*|.*)\b{name}\b".encode())
+    return not is_quoted and not is_imported and not project.mentions(function, anywhere=True)
