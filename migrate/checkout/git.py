@@ -9,6 +9,9 @@ from pathlib import Path
 
 from migrate.failure import Failure
 
+# A repository's own configuration can name a program for `core.fsmonitor`.
+_GIT = ("git", "--no-optional-locks", "-c", "core.fsmonitor=")
+
 
 class GitError(Failure):
     def __init__(self, cause: str) -> None:
@@ -19,7 +22,7 @@ class GitError(Failure):
 def git(folder: Path, *words: str, variables: Mapping[str, str] | None = None) -> bytes:
     environment = {**os.environ, "LC_ALL": "C", **(variables or {})}
     try:
-        done = subprocess.run(["git", "--no-optional-locks", *words], cwd=folder, capture_output=True, env=environment)
+        done = subprocess.run([*_GIT, *words], cwd=folder, capture_output=True, env=environment)
     except OSError as error:
         raise GitError(str(error.strerror)) from None
     if done.returncode:

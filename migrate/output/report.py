@@ -80,7 +80,7 @@ class Report:
         if worst:
             need = "needs" if len(manual) == 1 else "need"
             steps.append((f"migrate explain {worst.code}", f"{counted(len(manual), 'finding')} {need} a person"))
-        steps += outcome.ways_out
+        steps += outcome.ways_out if self.count("error") else []
         if worst and worst.severity == "error" and not any(step.startswith("migrate shim") for step, _ in steps):
             steps.append(("migrate shim -- COMMAND", "serves both eras from the old code meanwhile"))
         if self.mode == "fix" and outcome.changes and not self.is_verified:

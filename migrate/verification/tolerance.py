@@ -102,7 +102,7 @@ def _without_fastmcp_habits(tool: Json) -> None:
     """Version 4 makes a title of the name, and says that it refuses other arguments, as it always did."""
     # A proxied tool gets its title before its name gets a prefix.
     if f" {re.sub('[_-]', ' ', str(tool.get('name'))).title()}".endswith(f" {tool.get('title')}"):
-        del tool["title"]
+        tool.pop("title", None)
     if member(tool, "inputSchema").get("additionalProperties") is False:
         del tool["inputSchema"]["additionalProperties"]
     if member(tool, "outputSchema").get("x-fastmcp-wrap-result"):
