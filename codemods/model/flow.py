@@ -153,6 +153,23 @@ def mentions(project: Project, function: cst.FunctionDef) -> list[cst.CSTNode]:
     return found
 
 
+def is_known_at(value: cst.CSTNode, place: cst.CSTNode) -> bool:
+    """Whether an expression reads only variables that have their final value by an earlier place in its module."""
+    if tree.module_of(value) is not tree.module_of(place) or "\n" in tree.code(value):
+        return False
+    names = [each for each in tree.inside(value, cst.Name) if scopes.is_use(each)]
+    bound = [binding for name in names for binding in scopes.lookup(name.value, name)]
+    is_visible = all(each in scopes.lookup(each.value, place) for each in bound)
+    is_earlier = all(tree.span(each).end < tree.span(tree.statement(place)).start for each in bound)
+    return is_visible and is_earlier and not any(each.value == "self" for each in names)
+
+
+def is_dead(node: cst.CSTNode) -> bool:
+    """Whether a node is in a nested function that nothing names or decorates."""
+    nested = (each for each in tree.ancestors(node) if isinstance(each, cst.FunctionDef) and not each.decorators)
+    return any(isinstance(scopes.scope_of(each), cst.FunctionDef) and not scopes.uses(each.name) for each in nested)
+
+
 def reads_of(expression: cst.CSTNode) -> list[cst.CSTNode]:
     """The places that get an expression's value: the uses of the variable that it is assigned to, or else itself."""
     parent = tree.parent(expression)

@@ -37,7 +37,7 @@ def promise_no_changes(server: Server[Any]) -> None:
         empty: Any = {"_meta": meta, "notifications": {}}
         note = types.SubscriptionsAcknowledgedNotification(params=empty)
         await ctx.session.send_notification(note, ctx.request_id)
-        return {"_meta": meta}
+        return types.SubscriptionsListenResult(_meta=meta)
 
     async def discover(ctx: Any, params: Any) -> types.DiscoverResult:
         return types.DiscoverResult(

@@ -52,10 +52,11 @@ def _is_named_elsewhere(project: Project, function: cst.FunctionDef) -> bool:
     if not isinstance(scopes.scope_of(function), cst.Module):
         return False
     others = re.compile(rf"def {name}\b|@[\w.]+\.{name}\(|(?i:session|client)\w*\.{name}\b|#.*".encode())
-    named = re.compile(rf"""\.{name}\b|["']{name}["']|import (?:\([^)]*|.*)\b{name}\b|import \*""".encode())
+    named = re.compile(rf"""\.{name}\b|["']{name}["']|import (?:\([^)]*|.*)\b{name}\b""".encode())
     for path in project.paths_mentioning(name):
         data = others.sub(b"", project.files[path])
-        if re.search(rf"__all__[^]]*\b{name}\b".encode(), data) if path == module.path else named.search(data):
+        is_named = named.search(data) or (b"import *" in data and name.encode() in data)
+        if re.search(rf"__all__[^]]*\b{name}\b".encode(), data) if path == module.path else is_named:
             return True
     return False
 
@@ -156,6 +157,8 @@ def _add_handler(handler: Handler, editor: Editor) -> None:
         bound, callee = f", function: {editor.name('typing.Any', use)} = {callee}", "function"
     keyword = "".join(f"{each.name.value}=" for each in (function.params.kwonly_params if function else ())[:1])
     given = _arguments(handler, params, editor)
+    first = [f"uri = {given[0]}"] if route.field == "contents" else []
+    given = ["uri"] if first else given
     code = f"await {callee}({keyword * (not route.arguments and bool(given))}{', '.join(given)})"
     if route.method == "tools/call" and _checks_output(project, handler):
         check = (
@@ -168,7 +171,7 @@ def _add_handler(handler: Handler, editor: Editor) -> None:
         last = [f"return {result_code(editor, route, value, next(iter(given), ''))}"]
     else:
         last = [code]
-    body = [*_checks(handler, ctx, params, editor), *last]
+    body = [*_checks(handler, ctx, params, editor), *first, *last]
     signature = _native_signature(handler, ctx, params, " ".join(body), editor, bound)
     lines = [*(f"@{each}" for each in _decorators(handler, editor)), f"async def {name}{signature}:"]
     text = "\n".join(

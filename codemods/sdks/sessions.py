@@ -145,6 +145,7 @@ def _keep(found: list[State], editor: Editor) -> None:
         elif state.key == "session object" and not _is_standalone(project, state):
             for server in _servers(project, state):
                 set_up(editor, server.call, "mcp_support.keep_sessions")
+                editor.mix_in("BehindLastingSession")
         elif isinstance(state.origin, cst.Attribute):
             context = state.origin.value
             if state.key != "session object":

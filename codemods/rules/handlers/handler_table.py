@@ -87,6 +87,8 @@ def _store(table: cst.Attribute, key: cst.CSTNode, assignment: cst.Assign, edito
     handler = f"{editor.name('mcp_support.message_handler', key)}({editor.text(assignment.value)}, {editor.text(key)})"
     arguments = f"{_method(editor, key)}, {editor.name(f'mcp.types.{route[1]}', key)}, {handler}"
     editor.replace(assignment, f"{editor.text(table.value)}.add_{kind}({arguments})")
+    if route[0] == "resources/subscribe":
+        editor.insert_after(key, f"{editor.name('mcp_support.subscribe_listeners', key)}({editor.text(table.value)})")
 
 
 def _look_up(table: cst.Attribute, key: cst.CSTNode, whole: cst.CSTNode, editor: Editor) -> None:

@@ -12,6 +12,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import LOW_LEVEL, is_a, seems
+from codemods.model.flow import is_dead
 from codemods.model.handlers import is_wrapped
 from codemods.model.versions import era
 from codemods.rule import Hit, rule
@@ -32,7 +33,7 @@ _READERS = tuple(f"mcp_support.{name}" for name in ("current_request", "request_
 def check(project: Project) -> Iterator[Hit]:
     if not project.constructions(LOW_LEVEL) and not any(project.references(LOW_LEVEL)):
         return
-    if project.support and any(project.references(*_READERS, anywhere=True)):
+    if project.support and not all(map(is_dead, project.references(*_READERS, anywhere=True))):
         for handler in model_of(project).handlers_of("low-level"):
             is_ours = is_wrapped(project, handler, "mcp_support.report_errors")
             if handler.function and is_ours and not is_wrapped(project, handler, _TRACK):

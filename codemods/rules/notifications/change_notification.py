@@ -14,7 +14,16 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor, Fix
-from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, SERVER_SESSION, is_a, is_test, is_unknown, was_legacy
+from codemods.model.classes import (
+    HIGH_LEVEL,
+    LOW_LEVEL,
+    SERVER_SESSION,
+    constructor_bindings,
+    is_a,
+    is_test,
+    is_unknown,
+    was_legacy,
+)
 from codemods.model.flow import reads_of
 from codemods.model.servers import passed_to, servers_for
 from codemods.model.usage import in_product, serves_http
@@ -42,8 +51,12 @@ _REMEDY = "Publish the change on the server's subscription bus too."
 @rule("MCP441", "change-notification", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     model, busy = model_of(project), set[cst.Call]()
+    if not project.constructions(LOW_LEVEL, *HIGH_LEVEL):
+        return
     subscribing = (each for each in model.handlers if each.kind == "subscribe_resource")
     listening = {server.call for each in subscribing for server in model.servers_of(each)}
+    stored = in_product(project, project.references("mcp.types.SubscribeRequest"))
+    listening.update(server for each in stored for server in servers_for(project, each, LOW_LEVEL))
     for notice in _notices(project):
         servers = servers_for(project, notice, *HIGH_LEVEL, LOW_LEVEL)
         busy.update(servers)
@@ -58,7 +71,7 @@ def check(project: Project) -> Iterator[Hit]:
             if not passed_to(project, server, _DECLINE) and not passed_to(project, server, "mcp_support.serve_listen"):
                 message = "This server refuses `subscriptions/listen`, which clients of 2026-07-28 may open with"
                 yield Hit(server, message, partial(_decline, server), severity="warning")
-        elif serves_http(project, server) and not argument(server, "subscriptions") and not project.support:
+        elif serves_http(project, server) and not _has_bus_option(project, server) and not project.support:
             message = "This server would invite clients to keep a stream open for changes that it never sends"
             yield Hit(server, message, partial(_decline, server), severity="warning")
 
@@ -85,16 +98,25 @@ def _is_published(project: Project, notice: cst.Call, servers: list[cst.Call]) -
 
 
 def _listens(project: Project, server: cst.Call) -> bool:
-    is_given = argument(server, "subscriptions") or argument(server, "on_subscriptions_listen")
+    is_given = _has_bus_option(project, server) or argument(server, "on_subscriptions_listen")
     return bool(is_given) or passed_to(project, server, _LISTEN)
 
 
 def _can_set(project: Project, server: cst.Call) -> bool:
     if project.is_instance(server, LOW_LEVEL):
         return can_set_up(server)
-    classes = [each for each in project.definitions(server.func) if isinstance(each, cst.ClassDef)]
-    own = [each for each in classes if tree.module_of(each).path not in project.support]
-    return all("**" in tree.code(tree.statement(name)) for each in own for name in scopes.members(each, "__init__"))
+    return bool(_initialisers(project, server))
+
+
+def _initialisers(project: Project, server: cst.Call) -> list[cst.Call]:
+    """The calls whose keywords reach `MCPServer`: this one, or the `super().__init__()` of the project's subclass."""
+    own = [each for each in constructor_bindings(project, server) if tree.module_of(each).path not in project.support]
+    calls = project.method_calls(HIGH_LEVEL, "__init__") if len(own) == 1 else ()
+    return [each for each in calls if tree.contains(tree.statement(own[0]), each)] if own else [server]
+
+
+def _has_bus_option(project: Project, server: cst.Call) -> bool:
+    return any(argument(each, "subscriptions") for each in (server, *_initialisers(project, server)))
 
 
 def _fix(project: Project, notice: cst.Call, servers: list[cst.Call]) -> Fix | None:
@@ -127,8 +149,9 @@ def _publish(
         if editor.project.is_instance(server, LOW_LEVEL):
             set_up(editor, server, _LISTEN)
         else:
-            editor.add_argument(server, f"subscriptions={editor.name('mcp_support.change_bus', server)}")
-    event = f"{editor.name(f'mcp.server.subscriptions.{kind}', send)}({f'str({editor.text(uri)})' if uri else ''})"
+            for call in _initialisers(editor.project, server):
+                editor.add_argument(call, f"subscriptions={editor.name('mcp_support.change_bus', call)}")
+    event = f"{editor.name(f'mcp.server.subscriptions.{kind}', send)}({f'str({tree.code(uri)})' if uri else ''})"
     if tree.code(tree.statement(send)).startswith(f"await {tree.code(send)}"):
         editor.insert_after(_once(send, uri), f"await {editor.name('mcp_support.change_bus', send)}.publish({event})")
     else:
@@ -152,4 +175,4 @@ def _decline(server: cst.Call, editor: Editor) -> None:
     if editor.project.is_instance(server, LOW_LEVEL):
         set_up(editor, server, _DECLINE)
     else:
-        editor.add_argument(server, "subscriptions=False")
+        editor.add_argument(_initialisers(editor.project, server)[0], "subscriptions=False")

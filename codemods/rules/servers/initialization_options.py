@@ -1,16 +1,19 @@
 """What `InitializationOptions` says reaches only clients that shake hands.
 
 A client of 2026-07-28 reads the name, version, instructions and capabilities from the `Server` itself, so a version
-that is given only in the options silently disappears. The fix copies the options to the server before it runs.
+that is given only in the options silently disappears. The fix gives the same values to the constructor. Where
+they are not known there, `announce()` copies them to the server before it runs.
 """
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import LOW_LEVEL, is_unported
+from codemods.model.classes import LOW_LEVEL, constructor_bindings, is_test, is_unported
+from codemods.model.flow import is_known_at
 from codemods.rule import Hit, rule
 from codemods.syntax import tree
 from codemods.syntax.nodes import argument, dotted, last_name
@@ -18,6 +21,13 @@ from codemods.syntax.project import Project
 
 _OPTIONS = "mcp.server.InitializationOptions"
 _WRAPPERS = ("mcp_support.announce", "mcp_support.advertise_experimental")
+
+
+class _Move(NamedTuple):
+    server: cst.Call
+    keyword: str
+    given: cst.Arg | None
+    value: cst.BaseExpression
 
 
 @rule("MCP305", "initialization-options", "error", "safe")
@@ -32,9 +42,38 @@ def check(project: Project) -> Iterator[Hit]:
         made = [*project.origins(options, _OPTIONS), *(e for e in project.sources(options) if isinstance(e, cst.Call))]
         wrappers = [_WRAPPERS[0]] if any(project.refers_to(each.func, _OPTIONS) for each in made) else []
         wrappers += [_WRAPPERS[1]] if any(_has_experimental(each) for each in made) else []
-        if wrappers:
-            message = "These options do not reach clients of 2026-07-28"
+        message = "These options do not reach clients of 2026-07-28"
+        if wrappers == [_WRAPPERS[0]] and (moves := _moves(project, run, made)) is not None:
+            yield from [Hit(options, message, partial(_pass_to_constructor, moves))] if moves else ()
+        elif wrappers:
             yield Hit(options, message, partial(_apply, server, options, wrappers))
+
+
+def _moves(project: Project, run: cst.Call, made: list[cst.Call]) -> list[_Move] | None:
+    """What the constructor has to be given to say the same as the options. None if it cannot be."""
+    servers = project.origins(getattr(run.func, "value", run), LOW_LEVEL)
+    runs = [each for each in project.method_calls(LOW_LEVEL, "run") if not is_test(project, each)]
+    if len(servers) != 1 or len({*made}) != 1 or runs != [run] or constructor_bindings(project, servers[0]):
+        return None
+    server, moves = servers[0], []
+    if any(each.star for each in (*server.args, *made[0].args)) or not all(each.keyword for each in server.args[1:]):
+        return None
+    for field in ("server_name", "server_version", "instructions", "website_url", "icons"):
+        keyword = field.removeprefix("server_")
+        wanted, given = argument(made[0], field), argument(server, keyword, 0 if keyword == "name" else None)
+        if wanted and not (given and tree.code(given.value) == tree.code(wanted.value)):
+            moves.append(_Move(server, keyword, given, wanted.value))
+        elif given and not wanted:
+            return None
+    return moves if all(is_known_at(each.value, server) for each in moves) else None
+
+
+def _pass_to_constructor(moves: list[_Move], editor: Editor) -> None:
+    for server, keyword, given, value in moves:
+        if given:
+            editor.replace(given.value, tree.code(value))
+        else:
+            editor.add_argument(server, f"{keyword}={tree.code(value)}")
 
 
 def _has_experimental(options: cst.Call) -> bool:

@@ -13,6 +13,7 @@ import libcst as cst
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import drop_attribute
 from codemods.model.classes import HIGH_LEVEL, seems
+from codemods.model.flow import is_known_at
 from codemods.rule import Hit, rule
 from codemods.sdks.lowlevel import METHODS
 from codemods.syntax import scopes, tree
@@ -53,11 +54,8 @@ def _public_way(project: Project, inner: cst.Attribute) -> Fix | None:
 
 def _can_move(value: cst.CSTNode, construction: cst.Call) -> bool:
     """Whether an assignment always follows the constructor, and its value is already known there."""
-    if tree.parent(tree.statement(value)) is not tree.parent(tree.statement(construction)):
-        return False
-    names = [each for each in tree.inside(value, cst.Name) if scopes.is_use(each)]
-    bound = [tree.span(binding).end for name in names for binding in scopes.lookup(name.value, name)]
-    return all(end < tree.span(tree.statement(construction)).start for end in bound)
+    is_beside = tree.parent(tree.statement(value)) is tree.parent(tree.statement(construction))
+    return is_beside and is_known_at(value, construction)
 
 
 def _pass_to_constructor(target: cst.Attribute, value: cst.CSTNode, construction: cst.Call, editor: Editor) -> None:

@@ -1,3 +1,7 @@
+import re
+
+import pytest
+
 from tests.codemods.harness import MODERN, findings, fix, fixed_script, fixed_server, project
 
 SERVE = """
@@ -157,3 +161,58 @@ def test_look_alikes_and_ported_code_are_left_alone(tmp_path):
             return app.request_context, app.request_handlers, socketserver.TCPServer("a", "b")
         """
     assert findings(project(tmp_path, source, MODERN), "MCP3") == []
+
+
+def test_only_what_is_used_is_generated(tmp_path):
+    body = """
+        def build():
+            server = Server("inner")
+
+            @server.list_tools()
+            async def tools():
+                return [types.Tool(name="t", inputSchema={"type": "object"})]
+
+            async def never_called():
+                return server.request_context.request_id
+
+            @server.call_tool()
+            async def call(name, arguments):
+                return [types.TextContent(type="text", text=name)]
+
+            return server
+
+        server = build()
+        """
+    options = """InitializationOptions(
+                    server_name="outer", server_version="2", capabilities=types.ServerCapabilities(tools={})
+                )"""
+    text = fixed_server(tmp_path, serving(body, options), [{"tool": "t"}])
+    assert 'Server("outer", version="2")' in text
+    support = (tmp_path / "after" / "mcp_support.py").read_text()
+    defined = {"current_request", "report_errors", "check_arguments", "promise_no_changes"}
+    assert set(re.findall(r"(?m)^(?:async )?def (\w+)", support)) == defined
+    assert (tmp_path / "after" / "requirements.txt").read_text().startswith(MODERN)
+
+
+@pytest.mark.parametrize(
+    ("use", "is_kept"),
+    [
+        ("from server import call_tool", True),
+        ("import server\nserver.call_tool('t', {})", True),
+        ("patch('server.call_tool')", True),
+        ("from server import *\ncall_tool('t', {})", True),
+        ("async def test(session):\n    await session.call_tool('t')", False),
+    ],
+)
+def test_a_function_that_tests_call_keeps_its_signature(tmp_path, use, is_kept):
+    source = """
+        from mcp.server import Server
+
+        app = Server("x")
+
+        @app.call_tool()
+        async def call_tool(name, arguments):
+            return []
+        """
+    assert fix(project(tmp_path, {"server.py": source, "tests/test_it.py": use + "\n"})) == []
+    assert ("def call_tool(name, arguments):" in (tmp_path / "server.py").read_text()) is is_kept

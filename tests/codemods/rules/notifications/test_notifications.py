@@ -60,8 +60,47 @@ def test_a_tools_only_server_acknowledges_a_listener(tmp_path):
         """
     assert fix(project(tmp_path, serving(body))) == []
     with calling(tmp_path, "mcp2", modern=True) as caller:
-        caller.start("subscriptions/listen", notifications={"toolsListChanged": True})
-        assert eventually(lambda: methods(caller)) == ["notifications/subscriptions/acknowledged"]
+        assert "result" in caller.send("subscriptions/listen", notifications={"toolsListChanged": True})
+        assert [each["params"]["notifications"] for each in caller.notifications] == [{}]
+        assert caller.send("server/discover")["result"]["capabilities"]["tools"] == {"listChanged": False}
+
+
+def test_stored_subscribers_are_found_again_and_listeners_told_once(tmp_path):
+    body = """
+        server = Server("watched")
+        watchers = set()
+
+        @server.subscribe_resource()
+        async def subscribe(uri):
+            if uri.host == "secret":
+                raise PermissionError
+            watchers.add(server.request_context.session)
+
+        @server.unsubscribe_resource()
+        async def unsubscribe(uri):
+            watchers.remove(server.request_context.session)
+
+        @server.call_tool()
+        async def call(name, arguments):
+            for session in watchers:
+                await session.send_resource_updated("note://a")
+            return [types.TextContent(type="text", text=str(len(watchers)))]
+        """
+    assert fix(project(tmp_path, serving(body))) == []
+    with calling(tmp_path, "mcp2", modern=False) as caller:
+        caller.send("resources/subscribe", uri="note://a")
+        assert caller.call("touch") == "1"
+        caller.send("resources/unsubscribe", uri="note://a")
+        assert (caller.call("touch"), methods(caller)) == ("0", ["notifications/resources/updated"])
+    with calling(tmp_path, "mcp2", modern=True) as caller:
+        wanted = {"resourceSubscriptions": ["note://a", "note://secret"]}
+        stream = caller.start("subscriptions/listen", notifications=wanted)
+        eventually(lambda: methods(caller))
+        assert caller.notifications[0]["params"]["notifications"] == {"resourceSubscriptions": ["note://a"]}
+        assert caller.call("touch") == "1"
+        eventually(lambda: methods(caller)[1:] == ["notifications/resources/updated"])
+        caller.write(method="notifications/cancelled", params={"requestId": stream})
+        eventually(lambda: caller.call("touch") == "0")
 
 
 def test_list_changes_and_progress_of_a_high_level_server(tmp_path):
