@@ -136,7 +136,7 @@ def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:
     returned = (each.value.func for each in tree.inside(function, cst.Return) if isinstance(each.value, cst.Call))
     if any(getattr(each, "asynchronous", None) for callee in returned for each in project.definitions(callee)):
         return False
-    name = re.escape(function.name.value)
+    name, stem = re.escape(function.name.value), re.escape(tree.module_of(function).path.stem)
     is_quoted = project.matching(rf"""\.{name}["']|(?:__all__|getattr)[^)\]]*["']{name}["']""".encode())
-    is_imported = project.matching(rf"import[ \t](?:\([^)]*|.*)\b{name}\b".encode())
+    is_imported = project.matching(rf"{stem}[ \t]+import[ \t](?:\([^)]*|.*)\b{name}\b".encode(errors="replace"))
     return not is_quoted and not is_imported and not project.mentions(function, anywhere=True)

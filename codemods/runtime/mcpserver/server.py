@@ -25,9 +25,8 @@ class ReadsNullAsNone(MCPServer[LifespanResultT]):
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
         for tool in await super().list_tools() if "null" in arguments.values() else ():
-            optional = [key for key, schema in tool.input_schema["properties"].items() if "anyOf" in schema]
-            if tool.name == name:
-                arguments = arguments | {key: None for key in optional if arguments.get(key) == "null"}
+            known = tool.input_schema["properties"] if tool.name == name else {}
+            arguments = arguments | {k: None for k in known if arguments.get(k) == "null" and "anyOf" in known[k]}
         return await super().call_tool(name, arguments, context)
 
 
