@@ -12,6 +12,7 @@ from typing import Any
 
 from shims.app import ShimApp
 from shims.core import Shim
+from shims.countdown import Countdown
 from shims.settings import Settings
 from shims.upstream import Command, Endpoint
 
@@ -59,12 +60,17 @@ async def serve_http(app: ShimApp, listener: socket.socket) -> None:
         # Imported while the server starts.
         import uvicorn
 
+        from shims.front.connection import Connection
+
+        class KeptAlive(Connection):
+            idle = Countdown(_KEEP_ALIVE_SECONDS)
+
         class Server(uvicorn.Server):
             capture_signals = staticmethod(nullcontext)  # type: ignore[assignment]
 
         config = uvicorn.Config(
             app.chain,
-            http="httptools",
+            http=KeptAlive,
             ws="none",
             lifespan="off",
             interface="asgi3",

@@ -16,7 +16,7 @@ from shims.upstream.transport import encode
 logger = logging.getLogger(__name__)
 
 KEEP_ALIVE_SECONDS = 15
-WATCH_AFTER_SECONDS = 0.02
+WATCH_AFTER_SECONDS = 0.04
 _STALLED_SECONDS = 30
 _STREAM_HEADERS = [
     (b"content-type", b"text/event-stream"),

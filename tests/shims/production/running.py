@@ -1,13 +1,15 @@
 """`migrate shim --port` as a process, in front of the server that keeps a ledger."""
 
+import asyncio
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.environments import CACHE, MIGRATE, ROOT
@@ -86,6 +88,20 @@ def shim(ledger, *flags, env=None, port=None):
         assert running.get("/healthz").status_code == 200
         yield running
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@asynccontextmanager
+async def served(app, lifespan="on", **options):
+    server = uvicorn.Server(
+        uvicorn.Config(app, port=free_port(), lifespan=lifespan, ws="none", log_config=None, **options)
+    )
+    serving = asyncio.create_task(server.serve())
+    await until(lambda: server.started or serving.done())
+    try:
+        yield f"http://127.0.0.1:{server.config.port}"
+    finally:
+        server.should_exit = True
+        await serving
 
 
 def refusal(*flags, env=None):

@@ -1,18 +1,13 @@
 """`shims.create_app`, inside another service and on its own."""
 
-import asyncio
-from contextlib import asynccontextmanager
-
 import httpx
 import pytest
-import uvicorn
 
 import shims
 from shims.asgi import respond
-from tests.loopback import free_port
 from tests.shims.identity.issuer import ISSUER, SigningKey, key_set
-from tests.shims.production.clients import Legacy, Modern, until
-from tests.shims.production.running import is_alive
+from tests.shims.production.clients import Legacy, Modern
+from tests.shims.production.running import is_alive, served
 
 ORIGIN = "http://localhost"
 ALONE = shims.Settings(single_client=True)
@@ -31,18 +26,6 @@ def service_with(app):
             await respond(send, 200, b"the service")
 
     return httpx.ASGITransport(service)
-
-
-@asynccontextmanager
-async def served(app):
-    server = uvicorn.Server(uvicorn.Config(app, port=free_port(), lifespan="on", ws="none", log_config=None))
-    serving = asyncio.create_task(server.serve())
-    await until(lambda: server.started or serving.done())
-    try:
-        yield f"http://127.0.0.1:{server.config.port}"
-    finally:
-        server.should_exit = True
-        await serving
 
 
 async def test_a_mounted_app_serves_both_eras_while_it_runs(ledger):

@@ -6,9 +6,12 @@ import socket
 
 import httpx
 
+from shims.asgi import respond
+from shims.countdown import Countdown
+from shims.front.connection import Connection
 from tests.loopback import free_port
 from tests.shims.production.clients import Legacy, Modern, accept, until
-from tests.shims.production.running import BY_HEADER, is_alive, shim
+from tests.shims.production.running import BY_HEADER, is_alive, served, shim
 
 
 async def test_sigterm_lets_running_calls_finish_and_ends_streams(ledger):
@@ -121,3 +124,21 @@ async def test_it_is_ready_only_while_an_http_server_answers(ledger):
         with socket.create_server(("127.0.0.1", port)):
             await until(lambda: running.get("/readyz").status_code == 200)
         assert running.get("/readyz").status_code == 503
+
+
+async def test_an_idle_connection_is_closed_and_a_busy_one_is_not():
+    async def slow(scope, receive, send):
+        await asyncio.sleep(0.6)
+        await respond(send, 200, b"done")
+
+    class Brief(Connection):
+        idle = Countdown(0.5)
+
+    async with served(slow, http=Brief, lifespan="off") as origin:
+        reader, writer = await asyncio.open_connection("127.0.0.1", origin.rpartition(":")[2])
+        for pipelined in (1, 2):
+            writer.write(b"GET / HTTP/1.1\r\nhost: a\r\n\r\n" * pipelined)
+            for _ in range(pipelined):
+                await reader.readuntil(b"done")
+        assert await asyncio.wait_for(reader.read(), 10) == b""
+        writer.close()
