@@ -13,7 +13,7 @@ from pathlib import Path
 
 from codemods.discovery import discover
 from codemods.editing.editor import Editor
-from codemods.editing.formatting import tidied
+from codemods.editing.formatting import followed, tidied
 from codemods.languages import check_other_languages
 from codemods.lingering import Origin, from_comments, is_noted, origins_of, still_true
 from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
@@ -114,18 +114,20 @@ class _Job:
         )
 
     def _finish(self, project: Project, located: list[Located], origins: dict[Finding, list[Origin]]) -> None:
-        """Formats what was written, and marks what is left."""
+        """Marks what is left, and formats what was written."""
         counts = Counter((each.code, each.path) for each in origins)
         counts.subtract((each.finding.code, each.finding.path) for each in located)
-        lost = {each: known for each, known in origins.items() if counts[each.code, each.path] > 0}
-        tidy = tidied(project, self.found.files)
-        self.files = self.files | tidy
-        if lost or any(each.finding.path in tidy for each in located):
-            project = self._project()
+        if lost := {each: known for each, known in origins.items() if counts[each.code, each.path] > 0}:
             located = self._check(project, only_pins=True, lost=lost)
         notes = Editor(project)
-        self.outcome.findings = leave_todo(notes, located)
-        self.files = self.files | notes.finish()
+        findings = leave_todo(notes, located)
+        marked = self.files | notes.finish()
+        self.files = marked | tidied(project, self.found.files, marked)
+        self.outcome.findings = [
+            *filter(None, (followed(each, marked[each.path], self.files[each.path]) for each in findings))
+        ]
+        if len(self.outcome.findings) < len(findings):
+            self.outcome.findings = [each.finding for each in self._check(self._project(), only_pins=True)]
 
     def _project(self) -> Project:
         return Project(self.files, self.parsed)

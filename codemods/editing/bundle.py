@@ -8,7 +8,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -35,11 +35,15 @@ class _Imported:
 class Definition:
     name: str
     code: str
-    mentions: frozenset[str]
+    node: ast.stmt
     imports: dict[str, _Imported]
     """What its module imports from outside the runtime."""
     is_block: bool
     bases: tuple[str, ...]
+
+    @cached_property
+    def mentions(self) -> frozenset[str]:
+        return frozenset(_mentions(self.node))
 
 
 @cache
@@ -132,7 +136,7 @@ def _definitions(text: str) -> Iterator[Definition]:
         target = node.targets[0] if isinstance(node, ast.Assign) else getattr(node, "target", node)
         if name := getattr(target, "name", "") or getattr(target, "id", ""):
             bases = tuple(map(ast.unparse, getattr(node, "bases", ())))
-            yield Definition(name, code, frozenset(_mentions(node)), imports, target is node, bases)
+            yield Definition(name, code, node, imports, target is node, bases)
 
 
 def _mentions(node: ast.AST) -> Iterator[str]:

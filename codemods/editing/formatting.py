@@ -3,16 +3,15 @@
 Ruff works on copies in a temporary folder, so that a few processes serve any number of files.
 """
 
-import ast
 import io
 import json
 import re
 import subprocess
 import tempfile
 import tokenize
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate
@@ -23,40 +22,59 @@ from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
 from codemods.editing.style import Style, read_style, style_folder
 from codemods.manifests.releases import PYTHON
+from codemods.outcome import Finding
 from codemods.syntax.project import Project
+from codemods.syntax.validity import syntax_problem
 
 Texts = dict[Path, str]
 Diagnostic = dict[str, Any]
 
 _NARROWEST, _WIDEST = 88, 120
 _MAX_ROUNDS = 4
-_REQUIRES_PYTHON = re.compile(rb"(?:requires-python|target-version).*")
+_DEFINITION = re.compile(r"(?m)^(?=[ \t]*(?:async def|def|class) )")  # Comparing whole files would take far longer.
+_INDENT = re.compile(r"(?m)^[ \t]*(?=\S)")
+_REQUIRES_PYTHON = re.compile(rb"requires-python.*")
 
 
-def tidied(project: Project, before: Mapping[Path, bytes]) -> dict[Path, bytes]:
+def tidied(project: Project, before: Mapping[Path, bytes], after: Mapping[Path, bytes]) -> dict[Path, bytes]:
     """The files of a rewritten project that the tools would change."""
     groups, style_in, changed = defaultdict(list), cache(read_style), {}
-    for path, data in project.files.items():
+    for path, data in after.items():
         if path.suffix == ".py" and data != before.get(path):
             folder = style_folder(path, project.layout.project_of(path))
             # Where nothing sets a width, the generated module keeps its own.
             groups[folder, path in project.support and not style_in(folder).has_formatter].append(path)
     for (folder, _), paths in groups.items():
         style, manifest = style_in(folder), folder / "pyproject.toml"
-        pythons = [_REQUIRES_PYTHON.findall(each.get(manifest, b"")) for each in (before, project.files)]
-        if is_raised := "ruff" in style.tools and style.follows_pyproject and pythons[0] != pythons[1]:
+        pythons = [_REQUIRES_PYTHON.findall(each.get(manifest, b"")) for each in (before, after)]
+        if is_raised := "ruff" in style.tools and style.infers_python and pythons[0] != pythons[1]:
             # Some rules only apply from a Python version on, so they may now object to any file.
-            paths = [each for each in project.files if each.suffix == ".py" and folder in each.parents]
-        saved = {path: form for path in paths if (form := _saved_as(project.files[path]))}
+            paths = [each for each in after if each.suffix == ".py" and folder in each.parents]
+        saved = {path: form for path in paths if (form := _saved_as(after[path]))}
         old, new = (
             {path: files[path].decode(form[0]).replace(form[1], "\n") for path, form in saved.items() if path in files}
-            for files in (before, project.files)
+            for files in (before, after)
         )
         with tempfile.TemporaryDirectory() as copy:
             texts = _Tidying(style, Path(copy).resolve(), old, project.support).run(new, is_raised)
         for path, (encoding, newline) in saved.items():
             changed[path] = texts[path].replace("\n", newline).encode(encoding)
-    return {path: data for path, data in changed.items() if data != project.files[path]}
+    return {path: data for path, data in changed.items() if data != after[path] and not syntax_problem(path, data)}
+
+
+def followed(finding: Finding, before: bytes, after: bytes) -> Finding | None:
+    """A finding at its line in the tidied file, without parsing that. None if the code up to its end has changed."""
+    if before is after or not (form := _saved_as(before)):
+        return finding
+    old, new = ("\n" + data.decode(form[0]).replace(form[1], "\n") for data in (before, after))
+    lines = old.split("\n")
+    own = "\n".join(["", *lines[finding.line : finding.end_line], lines[finding.end_line][: finding.end_column - 1]])
+    if old.count(own) != new.count(own):
+        return None
+    earlier = "\n".join(lines[: finding.line]).count(own)
+    line = own.join(new.split(own)[: earlier + 1]).count("\n") + 1
+    end_line = finding.end_line + line - finding.line
+    return replace(finding, line=line, end_line=end_line, source_line=new.split("\n")[line])
 
 
 def _saved_as(data: bytes) -> tuple[str, str] | None:
@@ -159,14 +177,9 @@ class _Tidying:
         is_formatted = self.style.has_formatter and len(had - wanted) <= len(had) // 20  # as black and ruff differ
         if not is_formatted and all(len(line) <= width or line in had for line in lines):
             return text
-        for start, end, replacement in reversed([*_hunks(lines, formatted.split("\n"))]):
-            fresh = [line for line in lines[start:end] if line not in had]
-            is_spacing = not "".join([*lines[start:end], *replacement]).strip() and not had.issuperset(
-                lines[start - 1 : end + 1]
-            )
-            if any(len(line) > width for line in fresh) or (is_formatted and (fresh or is_spacing)):
-                lines[start:end] = replacement
-        return merged if _means_the_same(merged := "\n".join(lines), text) else text
+        old_parts, new_parts = _DEFINITION.split(text), _DEFINITION.split(formatted)
+        parts = zip(old_parts, new_parts if len(old_parts) == len(new_parts) else old_parts, strict=True)
+        return "".join(_merged_part(*each, had, width, is_formatted) for each in parts)
 
     def _excused(self, path: Path, text: str, left: list[Diagnostic], known: dict[Path, set[str]]) -> str:
         """With `noqa` for the matters of taste that have no safe fix. An undefined name is not one of them."""
@@ -197,8 +210,10 @@ def _habits(text: str) -> dict[str, Any]:
 
 
 def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
-    """An import that seems unused stays: the editor has dropped those that nothing else names."""
-    fixes = [each["fix"] for each in diagnostics if each["fix"] and each["code"] != "F401"]
+    """The editor has kept the SDK's unused imports for a reason, such as a test that patches one."""
+    fixes = [
+        each["fix"] for each in diagnostics if each["fix"] and not (each["code"] == "F401" and "mcp" in each["message"])
+    ]
     starts, reached = [0, *accumulate(len(line) + 1 for line in text.split("\n"))], -1
     edits: list[tuple[int, int, str]] = []
 
@@ -219,6 +234,23 @@ def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
     return text
 
 
+def _merged_part(text: str, formatted: str, had: set[str], width: int, is_formatted: bool) -> str:
+    """In a file that was not formatted, only new lines that are too long change."""
+    lines = text.split("\n")
+    for start, end, new in () if had.issuperset(lines) else reversed([*_hunks(lines, formatted.split("\n"))]):
+        old, new_code = "\n".join(lines[start:end]), "\n".join(new)
+        fresh = [line for line in lines[start:end] if line not in had]
+        if not (old + new_code).strip():
+            lines[start:end] = (
+                new if is_formatted and not had.issuperset(lines[max(0, start - 1) : end + 1]) else lines[start:end]
+            )
+        elif any(len(line) > width for line in fresh) or (is_formatted and fresh):
+            # A formatter also trims docstrings, which clients see as descriptions.
+            is_safe = not re.search("\"{3}|'{3}", old) and _INDENT.findall(old)[:1] == _INDENT.findall(new_code)[:1]
+            lines[start:end] = new if is_safe else lines[start:end]
+    return "\n".join(lines)
+
+
 def _hunks(lines: list[str], formatted: list[str]) -> Iterator[tuple[int, int, list[str]]]:
     """Each can be applied alone: one that opens a bracket goes on to where that is closed."""
 
@@ -232,12 +264,3 @@ def _hunks(lines: list[str], formatted: list[str]) -> Iterator[tuple[int, int, l
             if depth(lines[opened[0] : end]) == depth(formatted[opened[1] : last]):
                 yield opened[0], end, formatted[opened[1] : last]
                 opened = None
-
-
-def _means_the_same(first: str, second: str) -> bool:
-    """A formatter also trims docstrings, which clients see as descriptions."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return first == second or ast.dump(ast.parse(first)) == ast.dump(ast.parse(second))
-    except (SyntaxError, RecursionError):
-        return False

@@ -1,12 +1,13 @@
 """Adding, moving and dropping the imports of one module. Where they were sorted, ruff sorts them again afterwards."""
 
+import os
 import re
 import sys
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import libcst as cst
 
@@ -65,7 +66,9 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
     written = set(re.findall(r"(?<![\w.])\w+", " ".join(rendering.written)))
     kept = sorted(span for span in rendering.kept if span.start < span.end) or [Span(0, 0)]
     found = set()
-    for alias in module.nodes(cst.ImportAlias):
+    gaps = (module.text[first.end : second.start] for first, second in pairwise([Span(0, 0), *kept]))
+    removed = set(re.findall(r"\w+", " ".join([*gaps, module.text[kept[-1].end :]])))
+    for alias in (each for each in module.nodes(cst.ImportAlias) if local_name(each) in removed):
         name = local_name(alias)
         binding = next(each for each in tree.inside(alias, cst.Name) if scopes.binder(each))
         if name in written or not (uses := [tree.span(use).start for use in scopes.uses(binding)]):
@@ -73,17 +76,23 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
         nearest = (kept[max(0, bisect_left(kept, (use + 1,)) - 1)] for use in uses)
         if not any(span.start <= use < span.end for use, span in zip(uses, nearest, strict=True)):
             found.add(alias)
-    return {alias for alias in found if not _is_named_elsewhere(project, module, local_name(alias))}
+    return {alias for alias in found if not _is_named_elsewhere(project, module, alias)}
 
 
-def _is_named_elsewhere(project: Project, module: Module, name: str) -> bool:
+def _is_named_elsewhere(project: Project, module: Module, alias: cst.ImportAlias) -> bool:
     """In `__all__`, in a quoted annotation, or through this module by a test."""
+    name = local_name(alias)
     quoted = (
         each for each in module.holding(cst.SimpleString, name) if not re.search(r"\w \w", each.value)
     )  # not prose
     if any(re.fullmatch(rf"[\w\[\]., |]*\b{name}\b[\w\[\]., |]*", string_value(each) or "") for each in quoted):
         return True
-    return bool(project.paths_mentioning(f'.{module.path.stem}.{name}"', f".{module.path.stem}.{name}'"))
+    if scopes.imported(alias).startswith("mcp.") and name == "FastMCP":
+        return False  # MCP103 points the test at the class that is constructed now.
+    target = re.compile(
+        os.fsencode(rf"""["'](?!(?:fast)?mcp\.)(?:[\w.]+\.)?{re.escape(module.path.stem)}\.{name}["']""")
+    )
+    return any(target.search(project.files[path]) for path in project.paths_mentioning(f"{module.path.stem}.{name}"))
 
 
 class ImportChanges:

@@ -30,8 +30,8 @@ class Style:
     ruff_file: Path | None
     settings: dict[str, Any]
     """Ruff's, by dotted name. They outrank the file."""
-    follows_pyproject: bool
-    """Whether ruff's target version comes from there."""
+    infers_python: bool
+    """Whether ruff takes its target from `requires-python`."""
     sorts_like_ruff: bool
 
     @property
@@ -76,7 +76,7 @@ def read_style(folder: Path) -> Style:
     settings |= {f"lint.isort.{key}": _listed(isort[key]) for key in _ISORT_LISTS if key in isort}
     settings |= {f"lint.isort.{key}": isort[key] for key in _ISORT_VALUES if key in isort}
     wraps_alike = isort.get("profile") == "black" or isort.get("multi-line-output") == 3 or "profile" in text
-    infers = ruff_file == folder / "pyproject.toml" or ruff.keys().isdisjoint(("target-version", "extend"))
+    infers = ruff.keys().isdisjoint(("target-version", "extend"))
     return Style(folder, tools, ruff_file, settings, infers, wraps_alike or "isort" not in tools or "ruff" in tools)
 
 

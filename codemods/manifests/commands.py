@@ -19,7 +19,8 @@ _WORD = re.compile(r""""([^"]*)"|'([^']*)'|([^\s\\"',\[][^\s\\"']*)""")
 _VERSION = r"3\.\d+(?:\.\d+)?"
 _PYTHON = re.compile(
     rf"""{_COMMENT}
-    | (?:(?:FROM|image:|container:)[^\r\n#]*?\bpython:?|--python[ =]|python\ (?:install|pin)[ ]){_VERSION}
+    | (?:(?:FROM|image:|container:)[^\r\n#]*?\bpython:?|name:[^\r\n#]*?\bPython[ ]
+    |--python[ =]|python\ (?:install|pin)[ ]){_VERSION}
     | (?i:\b(?:python(?:[-_.]?versions?)?|py(?:[-_]version)?|versionSpec))[ \t]*[:=]
       (?:[ \t]*\[[^\]]*\] | [ \t]*["']?{_VERSION} | (?:[ \t]*(?:\#.*)?\r?\n[ \t]*-[ \t]+["']?{_VERSION}["']?)+)""",
     re.VERBOSE,

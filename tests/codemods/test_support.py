@@ -26,7 +26,8 @@ def test_the_module_imports_and_passes_ruff(tmp_path, whole):
     names = [each.name for each in bundle.runtime()] if whole else ["PortedServer"]
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     module = tmp_path / "mcp_support.py"
-    module.write_bytes(tidied(Project({module: bundle.build(names, names).encode()}), {})[module])
+    files = {module: bundle.build(names, names).encode()}
+    module.write_bytes(tidied(Project(files), {}, files)[module])
     run(tmp_path, "fastmcp4-tasks" if whole else "mcp2", module.name)
     ruff = [sys.executable, "-m", "ruff", "check", module]
     done = subprocess.run(ruff, cwd=tmp_path, capture_output=True, text=True)

@@ -4,7 +4,7 @@ Installing on 3.10 fails, and so does `uv lock` or `poetry lock`, which resolve 
 admits.
 
 The fix raises `requires-python`, `python_requires`, Poetry's `python`, a conda environment's `python` and
-`.python-version`. With them it raises the version that ruff, mypy and pyright check for, and drops the classifiers of
+`.python-version`. With them it raises the version that mypy and pyright check for, and drops the classifiers of
 older versions. It is unsafe where the SDK is only an extra or a development dependency, since the rest of the project
 may have users on 3.10; a marker on that requirement, such as `python_version >= "3.11"`, also settles it.
 
@@ -36,7 +36,7 @@ from codemods.syntax.project import Project
 _TOO_OLD, _NEW_ENOUGH = SpecifierSet(f"<{PYTHON}"), SpecifierSet(f">={PYTHON}")
 _SINGLE = re.compile(r"(?:==)?\s*(\d+\.\d+[\d.]*)(?:\.\*)?")
 _FLOOR = re.compile(r"(>=?|\^|~=?)(\s*)\d+(?:\.\d+)?((?:\.\d+)?)")
-_CHECKED_FOR = re.compile(r"""(?m)^(?:python_version|pythonVersion|target-version) *= *["']?(?:py3|3\.)(\d+)""")
+_CHECKED_FOR = re.compile(r"""(?m)^(?:python_version|pythonVersion) *= *["']?3\.(\d+)""")
 _PLAIN_TAG = re.compile(r"""(-(slim|alpine|bullseye|bookworm|trixie))*(?![^\s"',\]])""")
 _BROKEN: Severity = "error"
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (\d+\.\d+)")
