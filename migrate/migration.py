@@ -109,6 +109,7 @@ class Migration:
                 return progress(f"Nothing differs from {self._base}, so there is nothing to verify.")
             try:
                 self.verification = verify_checkout(self._project, self._base, wishes, progress)
+                self.unverified = self.verification.failure
             except Failure as failure:
                 self.unverified = failure
 

@@ -75,6 +75,8 @@ def command(
     show_last_output(result)
     text = as_text(result, over_http=_is_url(after or ""))
     show(json.dumps(as_json(result), indent=2) if output_format == "json" else text)
+    if result.failure:
+        raise result.failure
     sys.exit(int(not result.is_same))
 
 

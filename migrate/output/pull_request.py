@@ -40,7 +40,7 @@ class PullRequest:
             reasons.append(result.tests.sentence())
         if reasons:
             return "Do not merge yet.", " ".join(reasons)
-        if result is None:
+        if result is None or self.unverified:
             return "Not verified.", "The rewrite left no error, but the server has not been run before and after it."
         if result.coverage.tools and not result.coverage.succeeded:
             return "The tools are unproven.", "No difference was found, but no call of a tool got a result to compare."

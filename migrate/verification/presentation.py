@@ -27,7 +27,7 @@ def as_text(result: Verification, *, over_http: bool = False) -> str:
     compared = f"Compared {', '.join(['identity', *sizes])}, as a {' and as a '.join(result.found)} client."
     is_proof = bool(result.coverage.succeeded or not result.coverage.tools)
     verdict = style(result.verdict(), fg=("green" if is_proof else "yellow") if result.is_same else "red")
-    summary = [f"{compared} {verdict}", *map(printable, remarks(result))] if result.before.introduction else [verdict]
+    summary = [f"{compared} {verdict}" if result.before.introduction else verdict, *map(printable, remarks(result))]
     only_legacy = any(eras == ["Legacy"] for _, eras in result.differences)
     if over_http and len(result.found) > 1 and result.before.calls and only_legacy:
         summary.append("The Legacy client met what the Modern one left behind. To avoid that, run each --era alone.")
@@ -61,6 +61,15 @@ def described(result: Verification) -> Iterator[tuple[str, list[str]]]:
 
 def remarks(result: Verification) -> Iterator[str]:
     """What was covered, what was not, and under which conditions."""
+    if result.before.introduction:
+        yield from _on_coverage(result)
+    if result.tests:
+        yield result.tests.sentence()
+    if result.setting:
+        yield from result.setting.sentences()
+
+
+def _on_coverage(result: Verification) -> Iterator[str]:
     coverage = result.coverage
     yield result.extent()
     if coverage.withheld:
@@ -79,10 +88,6 @@ def remarks(result: Verification) -> Iterator[str]:
         yield f"{counted(len(failed), 'call')} gave an error on the old server: {_some(failed, '; ')}"
     if result.varying:
         yield f"What varies from run to run was left out of {_some(result.varying, '; ')}."
-    if result.tests:
-        yield result.tests.sentence()
-    if result.setting:
-        yield from result.setting.sentences()
 
 
 def as_json(result: Verification) -> Json:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from migrate.client.base import LISTINGS, NOUNS, TOOLS
+from migrate.failure import Failure
 from migrate.terminal import counted
 from migrate.verification.calls import INVALID, Calls
 from migrate.verification.comparison import Difference
@@ -89,6 +90,8 @@ class Verification:
     is_generated: bool = False
     setting: Setting | None = None
     tests: Tests | None = None
+    failure: Failure | None = None
+    """Why the servers could not be compared, where the tests still could."""
 
     @property
     def differences(self) -> list[tuple[Difference, list[str]]]:
@@ -101,7 +104,7 @@ class Verification:
 
     @property
     def is_same(self) -> bool:
-        return not any(self.found.values()) and not (self.tests and self.tests.are_worse)
+        return not (self.failure or any(self.found.values()) or (self.tests and self.tests.are_worse))
 
     @property
     def compared(self) -> dict[str, int]:
@@ -127,6 +130,8 @@ class Verification:
     def verdict(self) -> str:
         if count := len(self.differences):
             return f"{counted(count, 'difference')}."
+        if self.failure:
+            return "The servers were not compared."
         if self.tests and self.tests.are_worse:
             return "No differences in what clients see, but the tests got worse."
         coverage = self.coverage

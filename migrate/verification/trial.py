@@ -13,6 +13,7 @@ from migrate.failure import Failure
 from migrate.sandbox.serving import Staged
 from migrate.terminal import Progress
 from migrate.verification.calls import Calls
+from migrate.verification.recording import Recording
 from migrate.verification.redaction import redacted, secrets_in
 from migrate.verification.replay import CLIENTS, Replay, Subject
 from migrate.verification.result import Verification
@@ -49,7 +50,11 @@ class Trial:
             result, command = asyncio.run(self._compare(secrets, progress))
         except Failure as failure:
             message, *details = redacted([failure.message, *failure.details], secrets)
-            raise Failure(message, details) from None
+            if not self.wishes.tests:
+                raise Failure(message, details) from None
+            # A server that needs its back end to start may still have tests that do not.
+            result = Verification(Recording(), Calls(version=1, calls=[]), failure=Failure(message, details))
+            command = str(self.new.launch)
         if self.wishes.tests:
             runs = []
             for staged, which in ((self.old, "old"), (self.new, "new")):

@@ -55,7 +55,7 @@ def test_the_action_fixes_and_hands_on_its_report(step, tmp_path):
     done = step("Fix or verify", MODE="fix", FAIL_ON="never", SERVER_VARIABLES="A=1\n\nB=2\n", MIGRATE_CACHE_DIR=cache)
     assert (done.returncode, "MCPError" in Path("a.py").read_text()) == (0, True), done.stderr
     assert (tmp_path / "output").read_text() == f"report-file={tmp_path}/mcp-modernize.md\nready=false\n"
-    assert "could not run: found no script" in (tmp_path / "summary").read_text()
+    assert "could not compare the servers: found no script" in (tmp_path / "summary").read_text()
 
 
 def test_the_fix_hook_fails_until_the_generated_module_is_staged(migrate):

@@ -94,7 +94,8 @@ def test_a_new_side_that_does_not_start_is_a_difference(verify):
 
 def test_an_old_side_that_does_not_start_is_a_failure(verify, migrate):
     write({"server.py": KIOSK + "\n"})
-    done = migrate("verify")
+    done = migrate("verify", "--tests=TOOLS= python -m unittest")
+    assert "The servers were not compared.\nNo test was lost, of 2 that passed before." in done.stdout
     assert (done.exit_code, "see --env" in done.stderr, "KeyError: 'TOOLS'" in done.stderr) == (2, True, True)
 
 
