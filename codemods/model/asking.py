@@ -7,6 +7,7 @@ from functools import cached_property
 import libcst as cst
 
 from codemods.model.classes import is_test
+from codemods.model.effects import decorator_name
 from codemods.model.flow import mentions
 from codemods.model.model import Model
 from codemods.model.parts import Handler
@@ -88,6 +89,13 @@ class Asking:
                 for function in self._project.definitions(call.func):
                     found[function].append(call)
         return dict(found)  # type: ignore[arg-type]
+
+    @cached_property
+    def has_wrappers(self) -> bool:
+        """Whether a function that asks has a decorator of the project's own."""
+        names = (decorator_name(each) for function in self._users for each in function.decorators)
+        defined = (each for name in names for each in self._project.definitions(name))
+        return any(tree.module_of(each).path not in self._project.support for each in defined)
 
     def handlers_of(self, question: cst.CSTNode) -> tuple[list[Handler], bool]:
         """The handlers that put a question, and whether it can also be reached in a way that is not known."""

@@ -49,6 +49,8 @@ class Value(NamedTuple):
 
 
 SCALAR, UNKNOWN, REQUEST = Value(), Value(Shape.OBJECT, Owner.LIVE), Value(Shape.OBJECT, Owner.SEEN, kind="context")
+_FOREIGN = Value(Shape.OBJECT, is_mixed=True)
+"""The result of a call that cannot be followed."""
 Outcome = tuple[Value, Does]
 
 RECORDERS = tuple(f"mcp_support.{name}" for name in ("once", "once_async", "once_as", "first_time", "unchanged"))
@@ -56,6 +58,7 @@ _CONTEXTS = (*CONTEXT, *REQUEST_CONTEXT, SERVER_SESSION, "fastmcp.Context")
 _REPEATABLE = re.compile(r"#\s*migrate:\s*repeatable\b")
 _RUNNING = (cst.Call, cst.Attribute, cst.Subscript, cst.Name, cst.WithItem, cst.Await)
 _COMPREHENSIONS = cst.ListComp | cst.SetComp | cst.GeneratorExp
+_EDITS = Does.EDITS | Does.EDITS_GIVEN
 _HOLDING = cst.Return | cst.Element | cst.DictElement | cst.IfExp | cst.BooleanOperation
 _LOOKING = (
     *(cst.For, cst.CompFor, cst.FormattedStringExpression, cst.Comparison, cst.ComparisonTarget, cst.BinaryOperation),
@@ -94,7 +97,9 @@ def _holding(values: Iterable[Value]) -> Value:
 
 def _declared(value: Value, annotation: cst.Annotation | None) -> Value:
     shape = annotated_shape(tree.code(annotation.annotation)) if annotation else Shape.OBJECT
-    return SCALAR if shape is Shape.SCALAR else value if shape is Shape.OBJECT else value._replace(shape=shape)
+    if shape in (Shape.SCALAR, Shape.OBJECT):
+        return SCALAR if shape is Shape.SCALAR else value
+    return Value(shape) if value == _FOREIGN else value._replace(shape=shape)
 
 
 def _look(value: Value) -> Does:
@@ -102,9 +107,9 @@ def _look(value: Value) -> Does:
 
 
 def _write(value: Value) -> Does:
-    does = Does.ACTS | Does.STORES if value.owner >= Owner.SEEN and value.kind != "context" else Does.EDITS
+    does = Does.ACTS | Does.STORES if value.owner >= Owner.SEEN or value.is_mixed else Does.EDITS
     is_callers = value.owner is Owner.GIVEN or value.is_mixed or value.kind == "context"
-    return does | Does.EDITS | Does.EDITS_GIVEN if is_callers else does
+    return does | _EDITS if is_callers else does
 
 
 def _all(effects: Iterable[Does]) -> Does:
@@ -135,7 +140,8 @@ class Frame:
 
     def called(self, function: cst.FunctionDef, call: cst.Call | None, receiver: Value | None = None) -> "Frame":
         """The frame that a call makes."""
-        names = [each.name.value for each in parameters(function)]
+        defaults = {each.name.value: each.default for each in parameters(function)}
+        names = [*defaults]
         is_bound = isinstance(scopes.scope_of(function), cst.ClassDef) and "staticmethod" not in _decorators(function)
         if is_bound and receiver is None:
             receiver = self.value(call.func.value) if call and isinstance(call.func, cst.Attribute) else UNKNOWN
@@ -146,6 +152,8 @@ class Frame:
                 given[name] = self.value(passed.value)
             elif starred:
                 given[name] = _either(starred)
+            elif default := defaults[name]:
+                given[name] = value if (value := self.enter(None).value(default)) == SCALAR else UNKNOWN
         for rest in (function.params.star_arg, function.params.star_kwarg):
             if isinstance(rest, cst.Param):
                 given[rest.name.value] = _holding(self.value(each.value) for each in (call.args if call else ()))
@@ -350,7 +358,7 @@ class Frame:
             return SCALAR, does
         is_fixed = is_literal and value.shape <= Shape.PLAIN and is_table(self.project, name, value.shape is Shape.FLAT)
         is_fixed = is_fixed or (bool(value.kind) and value.shape is Shape.OBJECT)
-        return value._replace(owner=Owner.SEEN if is_fixed or does else Owner.LIVE), does
+        return value._replace(owner=Owner.SEEN if is_fixed or does else Owner.LIVE, is_mixed=False), does
 
     def _member(self, owner: cst.BaseExpression, name: str, node: cst.CSTNode) -> Outcome:
         project, holder = self.project, self.value(owner)
@@ -402,7 +410,8 @@ class Frame:
             return Value(holder.shape, Owner.OWN, holder.element.owner), _look(holder)
         if holder.kind == "lifespan" and isinstance(index, cst.Index) and (key := string_value(index.value)):
             return self._held(UNKNOWN, re.escape(key))
-        return holder.element, _look(holder)
+        is_ours = holder.shape is Shape.OBJECT and matches(self.project, r"def __getitem__\(")
+        return holder.element, Does.ACTS if is_ours and not holder.kind else _look(holder)
 
     def _call(self, call: cst.Call) -> Outcome:
         project, callee = self.project, call.func
@@ -435,7 +444,7 @@ class Frame:
             value = self.value(each)
             if Shape.SCALAR < value.shape < Shape.OBJECT and (value.owner is Owner.GIVEN or later_uses(each, call)):
                 does |= _write(value)
-        return Value(Shape.OBJECT), does
+        return _FOREIGN, does
 
     def _defined(self, definition: cst.FunctionDef | cst.ClassDef | cst.Lambda, call: cst.Call) -> Outcome:
         if isinstance(definition, cst.Lambda):
@@ -457,7 +466,7 @@ class Frame:
         if is_repeatable(function):
             return value, Does.READS if does else does
         if decorators - library.PLAIN_DECORATORS or self._is_overridden(function):
-            return _declared(Value(Shape.OBJECT), function.returns), does | Does.ACTS
+            return _declared(_FOREIGN, function.returns), does | Does.ACTS | Does.WRAPPED
         if value.owner is Owner.GIVEN and not self._given:
             value = value._replace(owner=Owner.OWN)
         return value, does | Does.EDITS if does & Does.EDITS_GIVEN else does
@@ -510,7 +519,7 @@ class Frame:
         if not re.match("isinstance|hasattr|callable|type|logg|loguru|structlog|inspect|functools", name):
             does |= _all(self._consumed(each.value) for each in call.args)
         if shape is Shape.OBJECT:
-            kind = "uuid.UUID" if name.startswith("uuid.") else name
+            kind = {"uuid": "uuid.UUID", "pathlib": "pathlib.Path"}.get(name.partition(".")[0], name)
             kind = next((each for each in library.CARRIED_TYPES if f"{kind}.".startswith(f"{each}.")), kind)
             return Value(shape, holds=_holding(given).holds, kind="" if name.endswith(_CALLABLES) else kind), does
         if shape is not None:
@@ -546,7 +555,7 @@ class Frame:
             does = Does.ACTS | _write(holder) if name == "set_state" else Does.ACTS
             return UNKNOWN, Does.READS if name == "get_state" else does
         if self.project.is_instance(method.value, "contextvars.ContextVar"):
-            return REQUEST if name == "get" else SCALAR, Does.NOTHING if name == "get" else _write(REQUEST)
+            return REQUEST if name == "get" else SCALAR, Does.NOTHING if name == "get" else _EDITS
         if holder.kind == "pathlib.Path" and name not in library.PATH_NAMES and name != "as_posix":
             if name == "stat":
                 return Value(Shape.OBJECT, kind="os.stat"), Does.READS
@@ -558,7 +567,10 @@ class Frame:
         if name in library.MODEL_METHODS and not is_ours:
             shape = Shape.OBJECT if name.endswith(("copy", "validate", "validate_json")) else Shape.PLAIN
             return SCALAR if name == "model_dump_json" else Value(shape), looks
-        if not is_data and (holder.owner > Owner.GIVEN or is_ours or self._is_foreign(method.value)):
+        is_other = holder.owner > Owner.GIVEN or holder.is_mixed
+        if is_other and holder.shape is Shape.PLAIN and name in library.AMBIGUOUS:
+            return self._unknown(call)
+        if not is_data and (is_other or is_ours or self._is_foreign(method.value)):
             return self._unknown(call)
         if name in library.MUTATORS:
             return holder.element if name in library.LOOKUPS else SCALAR, _write(holder) | looks

@@ -17,6 +17,8 @@ class Does(Flag):
     """Changes a value of the running function."""
     EDITS_GIVEN = auto()
     """Changes a value of its caller."""
+    WRAPPED = auto()
+    """Goes through a decorator."""
 
 
 class Shape(IntEnum):
@@ -105,6 +107,8 @@ MUTATORS = words(
 SCALAR_MEMBERS = (frozenset(dir(str)) | frozenset(dir(bytes)) | frozenset(dir(float)) | frozenset(dir(int))) | words(
     "isoformat strftime timestamp total_seconds hexdigest digest group as_posix model_dump_json year month day days"
 )
+AMBIGUOUS = words("join replace find format translate partition")
+"""Of a string, but as likely of a client or a database."""
 SPLITTERS = words("split rsplit splitlines partition rpartition groups")
 LOOKUPS = words("get pop popleft setdefault")
 VIEWS = words("keys values items copy most_common union intersection difference issubset issuperset isdisjoint")

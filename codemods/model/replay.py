@@ -262,6 +262,8 @@ class Plan:
         jumps = any(tree.inside(node, kind) for kind in (cst.Return, cst.Break, cst.Continue))
         if jumps or not is_alone or any(_is_read_later(each, node) for each in names):
             raise Obstacle(node, "acts, and the handler goes on with what it left", _MARK)
+        if does & Does.WRAPPED and self._asking.has_wrappers:
+            raise Obstacle(node, "goes through a decorator that may have recorded steps of its own")
         self._admit(node, does, exits)
         self.steps[line] = Step("first_time")
 
@@ -372,7 +374,9 @@ class Plan:
         if self._frame.value(node) != SCALAR or len(targets) != 1 or not isinstance(targets[0], cst.Name):
             return False
         uses = [each for each in later_uses(targets[0], node) if not self._is_guard(each)]
-        if not uses or not isinstance(tree.parent(uses[0]), cst.FormattedStringExpression | cst.Arg):
+        shown = tree.parent(uses[0]) if uses else None
+        is_text = isinstance(shown, cst.Arg) and isinstance(node, cst.BaseString)
+        if not (is_text or (isinstance(shown, cst.FormattedStringExpression) and not shown.format_spec)):
             return False
         statement, call = tree.statement(uses[0]), tree.enclosing(uses[0], cst.Call)
         between = (each for each in tree.ancestors(uses[0]) if each is not statement and tree.contains(statement, each))

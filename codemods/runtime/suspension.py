@@ -1,10 +1,10 @@
 import asyncio
-import functools
 import itertools
 import secrets
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from dataclasses import dataclass
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from mcp import MCPError, RequestTimeoutError, ServerSession, types
@@ -209,9 +209,9 @@ async def run_suspended(
 def suspended(handler: Asker) -> Asker:
     """Let a handler ask on 2026-07-28: it waits in this process, and the client's retry resumes it."""
 
-    @functools.wraps(handler)
+    @wraps(handler)
     async def run_round(*args: Any, **kwargs: Any) -> Any:
-        work: Any = functools.partial(handler, *args, **kwargs)
+        work: Any = partial(handler, *args, **kwargs)
         found = modern_round(*args, *kwargs.values())
         return await (run_suspended(*found, work) if found else work())
 
@@ -227,7 +227,7 @@ def suspend_on_questions(server: SuspendingServer) -> SuspendingServer:
     async def suspend(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> Any:
         if ctx.method not in INPUT_REQUIRED_METHODS or not (found := modern_round(ctx)):
             return await call_next(ctx)
-        result = await run_suspended(*found, cast(Any, functools.partial(call_next, ctx)))
+        result = await run_suspended(*found, cast(Any, partial(call_next, ctx)))
         if not isinstance(result, types.InputRequiredResult):
             return result
         identity = types.Implementation.model_validate(server, from_attributes=True)

@@ -22,7 +22,7 @@ from codemods.model.servers import passed_to, servers_for
 from codemods.model.sharing import matches
 from codemods.model.usage import MIDDLEWARE, in_product
 from codemods.sdks.adapters import model_of
-from codemods.sdks.fastmcp.servers import can_lead, has, lead, own_constructors, passes_keywords_on
+from codemods.sdks.fastmcp.servers import can_lead, has, lead, own_constructors
 from codemods.sdks.install import can_set_up, can_wrap, set_up, wrap
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -312,7 +312,7 @@ def share_key(handler: Handler, editor: Editor) -> None:
     for server in servers or servers_for(project, handler.method, *HIGH_LEVEL):
         for call in filter(None, [key_taker(project, server)]):
             name = argument(call, "name", 0)
-            audience = "" if name and project.constant(name.value) else literal(tree.module_of(server).path.stem)
+            audience = "" if name and project.constant(name.value) else literal(tree.module_of(call).path.stem)
             security = editor.name("mcp_support.state_security", call)
             editor.add_argument(call, f"request_state_security={security}({audience})")
 
@@ -320,10 +320,10 @@ def share_key(handler: Handler, editor: Editor) -> None:
 @remembered
 def key_taker(project: Project, server: cst.Call) -> cst.Call | None:
     """The call that can be given a server's `request_state_security`. None if one has it already."""
-    constructors = own_constructors(project, server)
+    constructors = [
+        each for each in own_constructors(project, server) if tree.module_of(each).path not in project.support
+    ]
     if any("request_state_security" in tree.code(each) for each in (server, *constructors)):
         return None
-    if passes_keywords_on(project, server):
-        return server
-    calls = (each for function in constructors for each in tree.inside(function, cst.Call))
-    return next((each for each in calls if last_name(each.func) == "__init__"), None)
+    calls = (each for function in constructors[-1:] for each in tree.inside(function, cst.Call))
+    return next((each for each in calls if last_name(each.func) == "__init__"), None if constructors else server)

@@ -87,6 +87,8 @@ def _obstacle(project: Project, call: cst.Call, name: str) -> str:
         return "`ctx.sample_step()` is gone"
     if name != "sample":
         return ""
+    if sum(not each.keyword for each in call.args) > 4:
+        return "`ctx.sample()` is gone, and what takes its place needs `model_preferences` by name"
     if any(each.star == "**" or (last_name(each.keyword) or None) not in _PLAIN_SAMPLING for each in call.args):
         return "`ctx.sample()` is gone, and with it the loop behind `tools` and `result_type`"
     if _tests_result(call) and generation(project, call) != 3 and not _got_content(project, call):

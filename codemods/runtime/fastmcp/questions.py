@@ -1,20 +1,14 @@
-import functools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from functools import partial, wraps
 from types import SimpleNamespace
 from typing import Any, cast
 
 from fastmcp import Context
 from fastmcp.prompts.base import InputRequiredPromptResult
 from fastmcp.resources.base import InputRequiredResourceResult
+from fastmcp.server import elicitation
 from fastmcp.server.dependencies import get_context
-from fastmcp.server.elicitation import (
-    CancelledElicitation,
-    DeclinedElicitation,
-    handle_elicit_accept,
-    parse_elicit_response_type,
-)
 from fastmcp.server.middleware import Middleware, MiddlewareContext
 from fastmcp.tools.base import InputRequiredToolResult
 from mcp import ServerSession, types
@@ -35,7 +29,7 @@ class SuspendOnQuestions(Middleware):
         }
         if context.method not in wrappers or not (found := modern_round(get_context())):
             return await call_next(context)
-        result = await run_suspended(*found, cast(Any, functools.partial(call_next, context)))
+        result = await run_suspended(*found, cast(Any, partial(call_next, context)))
         return wrappers[context.method](result) if isinstance(result, types.InputRequiredResult) else result
 
 
@@ -45,7 +39,7 @@ task_session: ContextVar[ServerSession | None] = ContextVar("task_session", defa
 def suspend_in_task(tool: Asker) -> Asker:
     """Let a background task await `elicit`. Its answer has to reach the worker that asked."""
 
-    @functools.wraps(tool)
+    @wraps(tool)
     async def run_round(*args: Any, **kwargs: Any) -> Any:
         if not (ctx := get_context()).is_background_task:
             return await tool(*args, **kwargs)
@@ -62,39 +56,31 @@ def suspend_in_task(tool: Asker) -> Asker:
     return cast(Asker, run_round)
 
 
+def or_stand_in(function: Asker) -> Asker:
+    """Leave a test's mock of the context to answer for itself."""
+
+    def choose(ctx: Any, *args: Any, **kwargs: Any) -> Any:
+        return (partial(function, ctx) if type(ctx) is Context else getattr(ctx, function.__name__))(*args, **kwargs)
+
+    return cast(Asker, wraps(function)(choose))
+
+
+@or_stand_in
 async def elicit(ctx: Context, message: str, response_type: Any = None, **labels: Any) -> Any:
     """`ctx.elicit` for clients of either era. Without a `response_type` it asks for a bare confirmation."""
-    if not isinstance(ctx, Context):  # a test's stand-in
-        return await ctx.elicit(message, response_type=response_type, **labels)
-    form = parse_elicit_response_type(str if response_type is None else response_type, **labels)
+    form = elicitation.parse_elicit_response_type(str if response_type is None else response_type, **labels)
     if response_type is None:
-        form = replace(form, schema={"type": "object", "properties": {}}, response_type=None)
+        form.schema, form.response_type = {"type": "object", "properties": {}}, None
     answer = await (task_session.get() or ctx.session).elicit_form(message, form.schema, ctx.origin_request_id)
     if answer.action == "accept":
-        return handle_elicit_accept(form, answer.content)
-    return DeclinedElicitation() if answer.action == "decline" else CancelledElicitation()
+        return elicitation.handle_elicit_accept(form, answer.content)
+    return elicitation.DeclinedElicitation() if answer.action == "decline" else elicitation.CancelledElicitation()
 
 
-@dataclass
-class SamplingResult:
-    text: str | None
-    result: str
-    history: list[types.SamplingMessage]
-
-    @property
-    def content(self) -> Any:
-        """The reply's content block."""
-        return self.history[-1].content
-
-
+@or_stand_in
 async def sample(
-    ctx: Context,
-    messages: str | Sequence[str | types.SamplingMessage],
-    system_prompt: str | None = None,
-    temperature: float | None = None,
-    max_tokens: int | None = None,
-    model_preferences: types.ModelPreferences | str | list[str] | None = None,
-) -> SamplingResult:
+    ctx: Context, messages: Any, system_prompt: Any = None, temperature: Any = None, max_tokens: int = 0, **more: Any
+) -> SimpleNamespace:
     """Ask the client's model for a completion."""
     if not ctx.session.check_client_capability(types.ClientCapabilities(sampling=types.SamplingCapability())):
         raise ValueError("Client does not support sampling")
@@ -102,21 +88,16 @@ async def sample(
         types.SamplingMessage(role="user", content=types.TextContent(text=each)) if isinstance(each, str) else each
         for each in ([messages] if isinstance(messages, str) else messages)
     ]
-    if isinstance(model_preferences, str | list):
-        names = [model_preferences] if isinstance(model_preferences, str) else model_preferences
-        model_preferences = types.ModelPreferences(hints=[types.ModelHint(name=name) for name in names])
-    reply = await ctx.session.create_message(
-        history,
-        system_prompt=system_prompt,
-        temperature=temperature,
-        max_tokens=512 if max_tokens is None else max_tokens,
-        model_preferences=model_preferences,
-        related_request_id=ctx.request_id,
-    )
-    text = reply.content.text if isinstance(reply.content, types.TextContent) else None
-    return SamplingResult(text, text or "", [*history, types.SamplingMessage(role="assistant", content=reply.content)])
+    if isinstance(models := more.get("model_preferences"), str | list):
+        more["model_preferences"] = {"hints": [{"name": n} for n in ([models] if type(models) is str else models)]}
+    more.update(system_prompt=system_prompt, temperature=temperature, max_tokens=max_tokens or 512)
+    content = (await ctx.session.create_message(history, related_request_id=ctx.request_id, **more)).content
+    history.append(types.SamplingMessage(role="assistant", content=content))
+    text = getattr(content, "text", None)
+    return SimpleNamespace(text=text, result=text or "", content=content, history=history)
 
 
+@or_stand_in
 async def list_roots(ctx: Context) -> list[types.Root]:
     """Ask the client for its roots."""
     return (await ctx.session.list_roots()).roots
