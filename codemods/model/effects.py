@@ -486,7 +486,7 @@ class Frame:
             if isinstance(each, str):
                 does |= Does.NOTHING if re.fullmatch(library.PLAIN_BASES, each) else Does.ACTS
                 continue
-            if re.search(r"default_factory=(?!(list|dict|set)\b)", tree.code(each)):
+            if re.search(library.FACTORY, tree.code(each)):
                 does |= Does.DRAWS
             for method in tree.inside(each, cst.FunctionDef):
                 is_hook = any("validator" in name for name in _decorators(method))

@@ -124,4 +124,5 @@ PLAIN_BASES = (
     r"pydantic\..*BaseModel|(enum|abc|typing|typing_extensions|mcp\.types)\.\w+|str|int|[\w.]*(Error|Exception)"
 )
 PLAIN_DECORATORS = words("staticmethod classmethod property wraps override final tool prompt resource")
+FACTORY = r"default_factory=(?!(list|dict|set)\b)"
 CACHES = words("cache lru_cache cached_property")

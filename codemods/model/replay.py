@@ -57,6 +57,12 @@ class _Exits(NamedTuple):
     looped: bool = False
 
 
+def declaration(parameter: cst.CSTNode | None) -> str:
+    """The text of a parameter's annotation and default."""
+    parts = (getattr(getattr(parameter, "annotation", None), "annotation", None), getattr(parameter, "default", None))
+    return " = ".join(map(tree.code, filter(None, parts)))
+
+
 def quoted(node: cst.CSTNode) -> str:
     first = tree.code(node).strip().splitlines()[0].rstrip(":")
     return f"`{first}`" if len(first) <= 50 else f"`{first[:47]}...`"
@@ -107,7 +113,7 @@ class Plan:
             names = tree.inside(parameter.annotation, cst.Name) if parameter.annotation else []
             values = [each for name in names for each in self._project.definitions(name)]
             models = (each for each in values if isinstance(each, cst.ClassDef))
-            is_drawn = re.search(r"default_factory=(?!(list|dict|set)\b)", tree.code(parameter))
+            is_drawn = re.search(library.FACTORY, declaration(parameter))
             if is_drawn or any(self._frame.construct(each, None)[1] & (Does.DRAWS | Does.ACTS) for each in models):
                 raise Obstacle(parameter.name, "may be built differently in each round", "Build it in the handler.")
 
@@ -205,11 +211,8 @@ class Plan:
         again = after or done or self._asks(node) or (exits.returned and bool(tree.inside(node, cst.Return)))
         self._block(node.body.body, again, exits._replace(looped=again))
         head = node.iter if isinstance(node, cst.For) else node.test
-        is_set = any(
-            isinstance(each, cst.Set | cst.SetComp) or re.match(r"(frozen)?set\(|\w+: *[sS]et\b", tree.code(each))
-            for source in self._project.sources(head)
-            for each in (source, *filter(None, [scopes.binder(source)]))
-        )
+        texts = (declaration(scopes.binder(each)) or tree.code(each) for each in self._project.sources(head))
+        is_set = any(re.match(r"(frozen)?[sS]et\b|\{[^:]*\}$", each) for each in texts)
         if is_set and again and isinstance(node, cst.For):
             raise Obstacle(head, "is a set, whose order differs between processes", "Sort it.")
         return self._expression(head, again, exits)
@@ -282,9 +285,21 @@ class Plan:
             value = self._frame.value(name)
             is_mine = value.shape is not Shape.SCALAR and value.owner <= Owner.GIVEN and not value.kind
             is_whole = not isinstance(tree.parent(name), cst.Attribute | cst.Subscript | cst.FormattedStringExpression)
-            if is_mine and is_whole and (value.owner or any(map(_may_change, later_uses(name, node)))):
+            is_callers = value.owner and any(isinstance(tree.parent(each), cst.Param) for each in scopes.bindings(name))
+            if is_mine and is_whole and (is_callers or any(map(self._may_change, later_uses(name, node)))):
                 raise Obstacle(name, "is shared before the question and changed after it")
         self._acts = self._acts or bool(does & Does.ACTS)
+
+    def _may_change(self, use: cst.Name) -> bool:
+        holder = tree.parent(use) or use
+        if not scopes.is_use(use):
+            return False
+        if isinstance(holder, cst.Arg):
+            return bool(self._frame.itself(tree.parent(holder) or use) & Does.EDITS)
+        is_sent_a_method = tree.call_of(holder) and last_name(holder) not in library.VIEWS | library.SCALAR_MEMBERS
+        return (
+            is_written(use) or isinstance(holder, cst.Assign) or bool(is_sent_a_method and last_name(holder) != "get")
+        )
 
     def _operands(self, node: cst.CSTNode, later: bool, exits: _Exits) -> bool:
         is_unordered = self._asks(node) and isinstance(node, cst.IfExp | cst.BaseComp)
@@ -301,13 +316,14 @@ class Plan:
             self._site(node, later, exits)
         elif isinstance(node, cst.Lambda | cst.GeneratorExp):
             raise Obstacle(node, "asks when it is run, which is not known", "Await the question in the handler.")
-        elif later and self._does(node, alone=True) & _VARIES:
+        elif later and not isinstance(node, cst.Await) and self._does(node, alone=True) & _VARIES:
             raise Obstacle(node, "acts on an answer before the next question", "Ask on a line of its own.")
         self._operands(node, later or is_site, exits)
         return True
 
     def _site(self, node: cst.CSTNode, later: bool, exits: _Exits) -> None:
-        function, holder = self._frame.function, tree.parent(node)
+        function = self._frame.function
+        holder = next(each for each in tree.ancestors(node) if not isinstance(each, cst.IfExp))
         if self._project.refers_to(getattr(node, "func", node), "mcp.UrlElicitationRequiredError"):
             raise Obstacle(node, "makes the call start over", "Await `elicit_url()` instead.")
         if node in self._asking.doubtful or not isinstance(node, cst.Call):
@@ -315,6 +331,8 @@ class Plan:
         is_passed_up = isinstance(holder, cst.Return) and function and not function.asynchronous
         if not (isinstance(holder, cst.Await) or is_passed_up) or "timeout" in str([*map(_keyword, node.args)]):
             raise Obstacle(node, "runs beside other work, or against a clock", "Await it directly.")
+        if later and holder is not tree.parent(node):
+            raise Obstacle(node, "is chosen in place of a call that may act", "Await each call in a branch of its own.")
         asking = self._sites.get(node, [])
         for callee in asking:
             self._function(self._frame.called(callee, node), later, exits)
@@ -436,9 +454,3 @@ def _is_recorded(project: Project, node: cst.CSTNode) -> bool:
 def _is_read_later(binding: cst.Name, node: cst.CSTNode) -> bool:
     outside = (each for each in later_uses(binding, node) if not tree.contains(node, each) and scopes.is_use(each))
     return any(binding in scopes.bindings(each) for each in outside)
-
-
-def _may_change(use: cst.Name) -> bool:
-    holder = tree.parent(use) or use
-    is_sent_a_method = tree.call_of(holder) and last_name(holder) not in library.VIEWS | {"get"}
-    return is_written(use) or isinstance(holder, cst.Arg | cst.Assign) or bool(is_sent_a_method)

@@ -1,5 +1,4 @@
 import os
-import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -19,7 +18,7 @@ def caller_of(request: Any) -> str | None:
 
 def state_security(audience: str | None = None) -> RequestStateSecurity:
     """Seals `requestState`. Instances that share MCP_REQUEST_STATE_KEY can take each other's retries."""
-    key = os.environ.get("MCP_REQUEST_STATE_KEY") or secrets.token_hex(32)
+    key = os.environ.get("MCP_REQUEST_STATE_KEY") or os.urandom(32)
     return RequestStateSecurity(keys=[key], audience=audience, bind_principal=caller_of)
 
 
@@ -29,8 +28,9 @@ def modern_round(*arguments: Any) -> tuple[Any, Any] | None:
         with suppress(AttributeError, LookupError, ValueError):
             request = getattr(each, "request_context", each)
             if request.protocol_version in MODERN_PROTOCOL_VERSIONS and not request.session.can_send_request:
-                params = getattr(request, "params", None)
-                return request, types.InputResponseRequestParams.model_validate(params) if params else each
+                return request, types.InputResponseRequestParams(**request.params) if hasattr(
+                    request, "params"
+                ) else each
     return None
 
 

@@ -1,13 +1,12 @@
-import hashlib
 import json
 import logging
 import os
-import secrets
 import time
-from collections import OrderedDict
+from collections.abc import Awaitable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import wraps
+from hashlib import sha256
 from typing import Any, cast
 
 from mcp import MCPError, ServerSession, types
@@ -22,36 +21,87 @@ from codemods.runtime.questions import (
     state_security,
 )
 
-spent_states: OrderedDict[str, float] = OrderedDict()
-
-current_replay: ContextVar["Replay | None"] = ContextVar("current_replay", default=None)
+spent_states: dict[str, float] = {}
 
 
 async def spend(state_id: str, expires: float) -> bool:
     """Whether a state comes for the first time, so that one yes acts once. With replicas, ask a shared store."""
-    while spent_states and next(iter(spent_states.values())) < time.time():
-        spent_states.popitem(last=False)
+    while spent_states and spent_states[oldest := next(iter(spent_states))] < time.time():
+        del spent_states[oldest]
     is_new = state_id not in spent_states and len(spent_states) < 500_000
     return is_new and spent_states.setdefault(state_id, expires) > time.time()
 
 
 class EndOfRound(BaseException):
-    """Takes a question or an error past `except Exception`, which might go ahead as if on a yes."""
+    """Takes a question past `except Exception`, which might go ahead as if on a yes."""
 
 
-class LogsOnce(ServerSession):
-    journal: list[Any]
-    position: int
+class Round(ServerSession):
+    """The session of one round. The journal holds what the call has asked so far, with the answers."""
 
+    can_send_request = True
+
+    def __init__(self, request: Any, journal: list[Any]) -> None:
+        vars(self).update(vars(request.session))
+        request.session, self.journal, self.position = self, journal, 0
+
+    def entry(self, kind: str, identity: object = None) -> Any:
+        """The next entry of the journal. A question that has changed is asked again, with all that followed it."""
+        key = f"{kind}_{sha256(json.dumps([self.position, identity], sort_keys=True).encode()).hexdigest()[:32]}"
+        if key not in (each["key"] for each in self.journal):
+            self.journal[self.position :] = [{"key": key}]
+        self.position += 1
+        return self.journal[self.position - 1]
+
+    async def send_request(self, request: Any, result_type: Any, *args: Any, **kwargs: Any) -> Any:
+        entry = self.entry("question", question := input_request(self, request))
+        with suppress(ValueError):  # no answer yet, or one of the wrong kind
+            return result_type.model_validate(entry.get("result"))
+        state = json.dumps([os.urandom(16).hex(), time.time() + 600, self.journal])
+        raise EndOfRound(types.InputRequiredResult(input_requests={entry["key"]: question}, request_state=state))
+
+    async def run(self, work: Awaitable[Any]) -> Any:
+        try:
+            return await work
+        except EndOfRound as end:
+            return end.args[0]
+        except MCPError as error:
+            if "requiredCapabilities" in str(error.data):
+                raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, error.message, error.data) from None
+            raise
+
+
+current_round: ContextVar[Round | None] = ContextVar("current_round", default=None)
+
+
+class RecordsSteps(Round):
+    """Lets steps go into the journal. Once one is there, the call cannot take another way, or it might run twice."""
+
+    def entry(self, kind: str, identity: object = None) -> Any:
+        steps = [each for each in self.journal if each["key"].startswith("step")]
+        entry = super().entry(kind, identity)
+        if steps and not any(each is steps[-1] for each in self.journal):
+            raise EndOfRound(MCPError(types.INVALID_PARAMS, "What was asked about has changed. Call again."))
+        return entry
+
+    async def run(self, work: Awaitable[Any]) -> Any:
+        token = current_round.set(self)
+        try:
+            outcome = await super().run(work)
+        finally:
+            current_round.reset(token)
+        if isinstance(outcome, MCPError):
+            raise outcome
+        return outcome
+
+
+class LogsOnce(Round):
     async def send_log_message(self, *args: Any, **kwargs: Any) -> None:
         if self.position == len(self.journal):  # or else an earlier round has sent it
             await super().send_log_message(*args, **kwargs)
 
 
-class ProgressesOnce(ServerSession):
-    journal: list[Any]
-    position: int
-
+class ProgressesOnce(Round):
     async def report_progress(self, *args: Any, **kwargs: Any) -> None:
         if self.position == len(self.journal):  # or else an earlier round has sent it
             await super().report_progress(*args, **kwargs)
@@ -61,55 +111,39 @@ class ProgressesOnce(ServerSession):
             await super().send_progress_notification(*args, **kwargs)
 
 
-class MissesKey(ServerSession):
+class MissesKey(Round):
     has_warned = False
 
-    def check_client_capability(self, capability: types.ClientCapabilities) -> bool:
-        if not MissesKey.has_warned and not os.environ.get("MCP_REQUEST_STATE_KEY"):
+    def __init__(self, request: Any, journal: list[Any]) -> None:
+        super().__init__(request, journal)
+        if request.request and not MissesKey.has_warned and not os.environ.get("MCP_REQUEST_STATE_KEY"):
             MissesKey.has_warned = True
             logging.getLogger(__name__).warning("Without MCP_REQUEST_STATE_KEY, no other instance can take a retry")
-        return super().check_client_capability(capability)
 
 
-class BehindLastingSession(ServerSession):
-    def __new__(cls, session: Any, journal: list[Any]) -> Any:
-        """State is kept under a `LastingSession`, so the handler goes on seeing that, and it acts through this."""
-        replay: Any = super().__new__(cls)
-        if not hasattr(session, "serving"):
-            return replay
-        replay.__init__(session.serving.get(), journal)
-        session.serving.set(replay)
-        return session
+class BehindLastingSession(Round):
+    """State is kept under a `LastingSession`, so the handler goes on seeing that, and it acts through the round."""
+
+    def __init__(self, request: Any, journal: list[Any]) -> None:
+        lasting = request.session if hasattr(request.session, "serving") else None
+        request.session = lasting.serving.get() if lasting else request.session
+        super().__init__(request, journal)
+        if lasting:
+            lasting.serving.set(self)
+            request.session = lasting
 
 
 class Replay(
-    LogsOnce, ProgressesOnce, MissesKey, BehindLastingSession, KeepsClientParams, DropsUrlCompletion, ServerSession
+    RecordsSteps,
+    LogsOnce,
+    ProgressesOnce,
+    MissesKey,
+    BehindLastingSession,
+    KeepsClientParams,
+    DropsUrlCompletion,
+    Round,
 ):
-    """The session of one round. The journal holds the call's questions and steps so far, with their results."""
-
-    can_send_request, position = True, 0
-
-    def __init__(self, session: ServerSession, journal: list[Any]) -> None:
-        vars(self).update(vars(session))
-        self.journal = journal
-
-    def entry(self, kind: str, identity: object = None) -> Any:
-        """The next entry. A question that has changed is asked again, unless a step has followed it."""
-        digest = hashlib.sha256(json.dumps([self.position, identity], sort_keys=True).encode()).hexdigest()
-        key, rest = f"{kind}_{digest[:32]}", self.journal[self.position :]
-        if not rest or rest[0]["key"] != key:
-            if any(each["key"].startswith("step") for each in rest):
-                raise EndOfRound from MCPError(types.INVALID_PARAMS, "What was asked about has changed. Call again.")
-            self.journal[self.position :] = [{"key": key}]
-        self.position += 1
-        return self.journal[self.position - 1]
-
-    async def send_request(self, request: Any, result_type: Any, *args: Any, **kwargs: Any) -> Any:
-        entry = self.entry("question", question := input_request(self, request))
-        with suppress(ValueError):  # no answer yet, or one of the wrong kind
-            return result_type.model_validate(entry.get("result"))
-        state = json.dumps([secrets.token_hex(16), time.time() + 600, self.journal])
-        raise EndOfRound(types.InputRequiredResult(input_requests={entry["key"]: question}, request_state=state))
+    """A round, with the parts that this project needs."""
 
 
 def replayed(handler: Asker) -> Asker:
@@ -125,20 +159,7 @@ def replayed(handler: Asker) -> Asker:
             raise MCPError(types.INVALID_PARAMS, "Invalid or expired requestState")
         if journal and (answer := (retry.input_responses or {}).get(journal[-1]["key"])):
             journal[-1]["result"] = answer.model_dump(by_alias=True, mode="json", exclude_none=True)
-        request.session = Replay(request.session, journal)
-        token = current_replay.set(request.session)
-        try:
-            return await handler(*args, **kwargs)
-        except EndOfRound as end:
-            if not end.args:
-                raise end.__cause__ or end from None
-            return end.args[0]
-        except MCPError as error:
-            if "requiredCapabilities" in str(error.data):
-                raise MCPError(types.MISSING_REQUIRED_CLIENT_CAPABILITY, error.message, error.data) from None
-            raise
-        finally:
-            current_replay.reset(token)
+        return await Replay(request, journal).run(handler(*args, **kwargs))
 
     return cast(Asker, run_round)
 

@@ -10,7 +10,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 from mcp import MCPError, types
 from pydantic import TypeAdapter
 
-from codemods.runtime.replay import EndOfRound, current_replay
+from codemods.runtime.replay import EndOfRound, current_round
 
 StepArguments = ParamSpec("StepArguments")
 
@@ -23,19 +23,19 @@ kept_results: dict[str, Any] = {}
 @contextmanager
 def recording(step: object, *args: object) -> Iterator[list[Any]]:
     """Holds the result that a step had in an earlier round. If there is none, put it in."""
-    replay, result = current_replay.get(), list[Any]()
+    replay, result = current_round.get(), list[Any]()
     identity = getattr(step, "__name__", ""), [each for each in args if isinstance(each, str | int)]
     entry = replay.entry("step", identity) if replay else {}
     if "kept" in entry and entry["kept"] not in kept_results:
-        raise EndOfRound from MCPError(types.INVALID_PARAMS, "Invalid or expired requestState")
+        raise EndOfRound(MCPError(types.INVALID_PARAMS, "Invalid or expired requestState"))
     if "result" in entry or "kept" in entry:
         yield [ast.literal_eval(entry["result"]) if "result" in entry else copy.deepcopy(kept_results[entry["kept"]])]
         return
-    entry["kept"], token = secrets.token_hex(16), current_replay.set(None)
+    entry["kept"], token = secrets.token_hex(16), current_round.set(None)
     try:
         yield result
     finally:
-        current_replay.reset(token)
+        current_round.reset(token)
     with suppress(ValueError, SyntaxError):
         if replay and len(text := repr(result[0])) <= 32_000 and ast.literal_eval(text) == result[0]:
             entry["result"] = text
@@ -66,12 +66,12 @@ async def once_async(
 def once_as(kind: type[StepResult], step: Callable[[], StepResult]) -> StepResult:
     """Like `once`, for a result that travels as JSON, such as a time or a UUID."""
     adapter = TypeAdapter(kind)
-    return adapter.validate_json(once(lambda: adapter.dump_json(step()))) if current_replay.get() else step()
+    return adapter.validate_json(once(lambda: adapter.dump_json(step()))) if current_round.get() else step()
 
 
 def first_time() -> bool:
     """False when a replayed handler comes past a place again."""
-    replay = current_replay.get()
+    replay = current_round.get()
     if replay is None:
         return True
     entry = replay.entry("step")
@@ -90,6 +90,6 @@ def outline(value: object) -> str:
 
 def unchanged(value: StepResult) -> StepResult:
     """End a replayed handler's call if `value` is not what it was when the question was put."""
-    if replay := current_replay.get():
+    if replay := current_round.get():
         replay.entry("step", outline(value))
     return value

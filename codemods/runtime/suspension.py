@@ -30,21 +30,22 @@ class WaitingQuestion:
     answer: asyncio.Future[Any]
 
 
+def own_session(session: Any) -> Any:
+    """A request's own session, where a `LastingSession` stands in front of it."""
+    return session.serving.get() if hasattr(session, "serving") else session
+
+
 class WaitingSession(KeepsClientParams, DropsUrlCompletion, ServerSession):
     """A session whose questions wait in this process for their answers."""
 
     can_send_request = True
 
     def __init__(self, session: ServerSession) -> None:
-        self.send_through(session)
+        vars(self).update(vars(own_session(session)))
         self.asked: dict[str, WaitingQuestion] = {}
         self.numbers = itertools.count(1)
         self.changed = asyncio.Event()
         self.abandoned = False
-
-    def send_through(self, session: Any) -> None:
-        """Send logs and progress as a request's session does. A `LastingSession` stands in front of that."""
-        vars(self).update(vars(session.serving.get() if hasattr(session, "serving") else session))
 
     def input_request(self, request: Any) -> Any:
         return input_request(self, request)
@@ -131,7 +132,8 @@ class SuspendedCall(WaitingSession):
 
     def follow(self, request: Any) -> None:
         """Send logs and progress to a retry's request from now on."""
-        self.send_through(request.session)
+        for name in ("send_log_message", "report_progress", "send_notification"):
+            setattr(self, name, getattr(own_session(request.session), name))
         vars(self.request).update(vars(request), session=self.request.session)
 
     def hand_over(self, successor: WaitingSession) -> None:

@@ -13,11 +13,12 @@ from codemods.editing.rewrites import literal
 from codemods.model.asking import Asking
 from codemods.model.classes import CONTEXT, HIGH_LEVEL, STANDALONE, is_a, is_test
 from codemods.model.effects import Frame
+from codemods.model.flow import is_dead
 from codemods.model.handlers import is_wrapped
 from codemods.model.library import Does
 from codemods.model.parts import Handler, Question, Server
 from codemods.model.questions import knows_the_era
-from codemods.model.replay import Obstacle, Plan, Step, swallowing
+from codemods.model.replay import Obstacle, Plan, Step, declaration, swallowing
 from codemods.model.servers import passed_to, servers_for
 from codemods.model.sharing import matches
 from codemods.model.usage import MIDDLEWARE, in_product
@@ -108,7 +109,7 @@ def survey(project: Project) -> Survey | None:
 
 def _needs_porting(project: Project, question: Question) -> bool:
     is_served = not is_test(project, question.call) or model_of(project).handlers_running(question.call)
-    return bool(is_served) and not knows_the_era(project, question)
+    return bool(is_served) and not is_dead(question.call) and not knows_the_era(project, question)
 
 
 def _planned(project: Project, asking: Asking, asker: Asker) -> Asker:
@@ -130,7 +131,7 @@ def _outside_obstacle(project: Project, handler: Handler) -> Obstacle | None:
     if function is None or not function.asynchronous or not can_wrap(handler):
         return Obstacle(handler.method, "is no `async def` that can be decorated", "Register it with a decorator.")
     for parameter in parameters(function):
-        if re.search(r"\bDepends\(", tree.code(parameter)):
+        if re.search(r"\bDepends\(", declaration(parameter)):
             return Obstacle(parameter.name, "is provided anew for each request", "Get the value in the handler.")
     if not _takes_context(project, function) and not _can_take_context(handler, function):
         return Obstacle(function.name, "is not handed a `Context`", "Give it a `Context` parameter.")
@@ -170,11 +171,9 @@ def _needs_final_results(
 
 
 def _takes_context(project: Project, function: cst.FunctionDef) -> bool:
-    return any(
-        is_a(project, each.name, *CONTEXT, "fastmcp.Context")
-        or re.search(r"\bContext\b|CurrentContext", tree.code(each))
-        for each in parameters(function)
-    )
+    annotated = (each for each in parameters(function) if each.annotation)
+    is_named = any(re.search(r"\b(Current)?Context\b", declaration(each)) for each in parameters(function))
+    return is_named or any(is_a(project, each.name, *CONTEXT, "fastmcp.Context") for each in annotated)
 
 
 def _can_take_context(handler: Handler, function: cst.FunctionDef) -> bool:
@@ -220,6 +219,7 @@ def install(asker: Asker, editor: Editor) -> None:
             if project.refers_to(use, "mcp_support.replayed"):
                 editor.replace(use, editor.name("mcp_support.suspended", use))
     if not asker.obstacle:
+        editor.mix_in(*["RecordsSteps"] if asker.steps else [])
         for node, step in asker.steps.items():
             _record(node, step, asker.steps, editor)
         share_key(handler, editor)

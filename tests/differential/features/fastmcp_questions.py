@@ -42,7 +42,7 @@ FEATURES = [
 
         @mcp.resource("room://{name}")
         async def room(name: str, ctx: Context) -> str:
-            return f"{await agreed(name)} {len(await ctx.list_roots())}"
+            return f"{await agreed(name)} {await agreed('Really?')}"
 
         mcp.mount(child, namespace="child")
         """,
