@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import wraps
@@ -10,9 +10,6 @@ import anyio
 from mcp import MCPError, ServerSession, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ServerEvent
-from mcp.types.version import MODERN_PROTOCOL_VERSIONS
-
-from codemods.runtime.lowlevel.handlers import Handler
 
 change_bus = InMemorySubscriptionBus()
 
@@ -31,6 +28,7 @@ def listen_for_changes(server: Server[Any]) -> None:
 
 def promise_no_changes(server: Server[Any]) -> None:
     """Acknowledge `subscriptions/listen` and end it at once, and invite nobody."""
+    usual: Any = server.get_request_handler("server/discover")
 
     async def listen(ctx: Any, params: Any) -> Any:
         meta = {"io.modelcontextprotocol/subscriptionId": ctx.request_id}
@@ -39,12 +37,9 @@ def promise_no_changes(server: Server[Any]) -> None:
         await ctx.session.send_notification(note, ctx.request_id)
         return types.SubscriptionsListenResult(_meta=meta)
 
-    async def discover(ctx: Any, params: Any) -> types.DiscoverResult:
-        return types.DiscoverResult(
-            supported_versions=list(MODERN_PROTOCOL_VERSIONS),
-            capabilities=server.get_capabilities(),
-            instructions=server.instructions,
-        )
+    async def discover(ctx: Any, params: Any) -> Any:
+        result = await usual.handler(ctx, params)
+        return result.model_copy(update={"capabilities": server.get_capabilities()})
 
     server.add_request_handler("subscriptions/listen", types.RequestParams, listen)
     server.add_request_handler("server/discover", types.RequestParams, discover)
@@ -81,7 +76,7 @@ def subscribe_listeners(server: Server[Any]) -> None:
 _subscribers: WeakValueDictionary[int, ServerSession] = WeakValueDictionary()
 
 
-def as_subscriber(handler: Handler) -> Handler:
+def as_subscriber(handler: Callable[..., Any]) -> Callable[..., Any]:
     """Give a client the same session object each time, so that it can be stored and found again.
 
     All who use `subscriptions/listen` count as one client, because `change_bus` does the fanning out to them.

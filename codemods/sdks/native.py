@@ -7,9 +7,11 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import LOW_LEVEL, is_test
+from codemods.model.effects import Frame
+from codemods.model.library import Does
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules
-from codemods.model.versions import is_held_before
+from codemods.model.versions import is_held_before, is_locked_before
 from codemods.sdks.lowlevel import METHODS, is_inner, table_of
 from codemods.sdks.results import Returned, result_code, returned, returns
 from codemods.syntax import scopes, tree
@@ -20,6 +22,10 @@ from codemods.syntax.project import Project
 
 _MOST_RETURNS = 12
 """A dispatcher with more keeps them, behind one handler that builds the result."""
+_ALSO_UNVALIDATED = (
+    "Tool input is validated, as it was for those who installed the package. The `mcp` in your lock file did not "
+    "validate it: if that is what you ran, delete the call of check_arguments()."
+)
 _MAY_RAISE = (cst.Await, cst.Raise, cst.Subscript, cst.Assert, cst.Import, cst.ImportFrom, cst.BinaryOperation)
 
 
@@ -221,6 +227,8 @@ def _checks(handler: Handler, ctx: str, params: str, editor: Editor) -> list[str
     setting = editor.project.constant(wanted.value) if wanted else True
     if setting is False:
         return []
+    if is_locked_before(editor.project, handler.method, "mcp", "1.10"):
+        editor.on_deploy(_ALSO_UNVALIDATED)
     line = (
         f"await {editor.name('mcp_support.check_arguments', handler.use)}({table_of(editor, handler)}, {ctx}, {params})"
     )
@@ -245,9 +253,16 @@ def _decorators(handler: Handler, editor: Editor) -> list[str]:
     names = {
         "as_subscriber": "subscribe" in kind and (not function or _reads_context(project, function)),
         "report_errors": kind != "progress_notification" and not (is_quiet and not METHODS[kind].arguments),
-        "remember_tools": kind == "list_tools" and not (is_quiet and _are_schemas_typed(project)),
+        "remember_tools": kind == "list_tools" and not (_only_reads(project, handler) and _are_schemas_typed(project)),
     }
     return [editor.name(f"mcp_support.{name}", handler.use) for name, is_needed in names.items() if is_needed]
+
+
+def _only_reads(project: Project, handler: Handler) -> bool:
+    """Whether a listing can be repeated for each call with nobody the wiser."""
+    if not (function := handler.as_written) or re.search(r"\bawait |\bprint\(|\b_?log\w*\.", tree.code(function)):
+        return False
+    return not Frame(project, frozenset()).called(function, None).summary()[1] & (Does.ACTS | Does.DRAWS)
 
 
 def _reads_context(project: Project, function: cst.FunctionDef) -> bool:
@@ -281,6 +296,11 @@ def _is_typed(project: Project, schema: cst.CSTNode | None) -> bool:
     match schema:
         case cst.Dict(elements=elements):
             return any(isinstance(each, cst.DictElement) and project.constant(each.key) == "type" for each in elements)
+        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(cst.SimpleString() as key))]):
+            paths = (path for path in project.paths_mentioning(key.value) if not project.layout.is_test(path))
+            entry = re.compile(rf"""{re.escape(key.value)}: (\{{\s*["']type)?""".encode())
+            entries = [each for path in paths for each in entry.findall(project.files[path])]
+            return bool(entries) and all(entries)
         case cst.Call(func=cst.Attribute(value=model, attr=cst.Name("model_json_schema"))):
             texts = [tree.code(each) for each in project.definitions(model)]
             recursive = re.compile(rf"RootModel|:.*[\[|\"' ]{last_name(model)}[\]|\"']")
@@ -314,8 +334,27 @@ def _registration(handler: Handler, function: str, editor: Editor) -> str:
     params = editor.name(f"mcp.types.{route.params}", handler.use)
     line = f"{server}.add_{kind}_handler({json.dumps(route.method)}, {params}, {function})"
     if route.method == "resources/subscribe":
-        line += f"\n{editor.name('mcp_support.subscribe_listeners', handler.use)}({server})"
+        listen = "listen_for_changes" if _only_takes_note(editor.project, handler) else "subscribe_listeners"
+        line += f"\n{editor.name(f'mcp_support.{listen}', handler.use)}({server})"
     return line
+
+
+def _only_takes_note(project: Project, handler: Handler) -> bool:
+    """Whether a subscription just goes into a collection that nothing reads, so that listeners need not run it."""
+    function = handler.as_written
+    lines = function.body.body[bool(function.get_docstring()) :] if function else []
+    notes = [
+        re.fullmatch(r"pass|log\w*\.\w+\(.*\)|(\w+)\.add\((str\(\w+\)|\w+)\)", tree.code(each).strip())
+        for each in lines
+    ]
+    if not function or not all(notes):
+        return False
+    for name in (each[1] for each in notes if each and each[1]):
+        paths = [path for path in project.paths_mentioning(name) if not project.layout.is_test(path)]
+        uses = [tree.parent(each) for each in tree.module_of(function).names(name) if scopes.is_use(each)]
+        if len(paths) > 1 or any(last_name(each) not in ("add", "discard") for each in uses):
+            return False
+    return True
 
 
 def _gap(statement: cst.CSTNode) -> str:

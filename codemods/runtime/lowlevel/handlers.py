@@ -1,5 +1,5 @@
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -9,10 +9,8 @@ from mcp.server import Server, ServerRequestContext
 
 from codemods.runtime.lowlevel.request_context import request_ctx
 
-Handler = Callable[[ServerRequestContext[Any], Any], Awaitable[Any]]
 
-
-def report_errors(handler: Handler) -> Handler:
+def report_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
     """Tell the client why a request failed. The SDK would only log the reason."""
 
     @wraps(handler)
@@ -21,20 +19,18 @@ def report_errors(handler: Handler) -> Handler:
             return await handler(ctx, params)
         except Exception as error:
             is_call = isinstance(params, types.CallToolRequestParams)
-            if isinstance(error, MCPError):
-                needs_client = "requiredCapabilities" in str(error.data)
-                if needs_client or not is_call or error.code == -32042:
-                    raise  # The client has to act on it, and not the model.
+            is_for_client = "requiredCapabilities" in str(getattr(error, "data", ""))
+            if isinstance(error, MCPError) and (is_for_client or error.code == -32042 or not is_call):
+                raise
             logging.getLogger(__name__).exception("%s failed", handler.__name__)
             if not is_call:
                 raise MCPError(0, str(error)) from error
-            text = types.TextContent(text=str(error))
-            return types.CallToolResult(content=[text], is_error=True)
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 
     return handle
 
 
-def as_current_request(handler: Handler) -> Handler:
+def as_current_request(handler: Callable[..., Any]) -> Callable[..., Any]:
     """Put the context in `request_ctx`, for code that is not handed it."""
 
     @wraps(handler)
@@ -49,7 +45,7 @@ def as_current_request(handler: Handler) -> Handler:
     return handle
 
 
-def remember_tools(handler: Handler) -> Handler:
+def remember_tools(handler: Callable[..., Any]) -> Callable[..., Any]:
     """Check calls against the last listing, and do not list anew for each."""
     listed: dict[str, types.Tool] = {}
 

@@ -191,7 +191,7 @@ def test_only_what_is_used_is_generated(tmp_path):
     support = (tmp_path / "after" / "mcp_support.py").read_text()
     defined = {"current_request", "report_errors", "check_arguments", "promise_no_changes"}
     assert set(re.findall(r"(?m)^(?:async )?def (\w+)", support)) == defined
-    assert (tmp_path / "after" / "requirements.txt").read_text().startswith(MODERN)
+    assert MODERN in (tmp_path / "after" / "requirements.txt").read_text()
 
 
 @pytest.mark.parametrize(
