@@ -31,4 +31,4 @@ def test_an_upgrade_of_fastmcp_verifies(tmp_path, major):
     answers = [{"action": "accept", "content": {"value": True}}]
     calls = [{"tool": "change_tyre", "arguments": {"wheel": 1}, "answers": answers}, {"resource": "garage://bays"}]
     pin = f"fastmcp>={major}.0,<{major + 1}"
-    assert "SuspendOnQuestions" in fixed_server(tmp_path, SOURCE, calls, old=f"fastmcp{major}", new="fastmcp4", pin=pin)
+    assert "elicit(ctx" in fixed_server(tmp_path, SOURCE, calls, old=f"fastmcp{major}", new="fastmcp4", pin=pin)

@@ -6,6 +6,7 @@ A resource now fails on anything that `json.dumps` refuses, such as a model or a
 The fix makes a function that returns text `async def`, if nothing else calls it. Any other gets `@plain_resource` or
 `@plain_prompt` from the project's `mcp_support.py`, which run it and convert its value as 2.x did. `MaskPromptErrors`
 keeps the text of a prompt's exception from the client, as 2.x did too.
+Where other code calls the `fn` of listed resources, the transform `PlainResources` does this in place of a decorator.
 
 In 3.x the contents from a template had the MIME type of their value, such as `application/json` for a dict, whatever
 the template's own. Where the two differ, `@typed_by_value` keeps that.
@@ -23,6 +24,7 @@ from codemods.model.handlers import is_wrapped
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.conversion import (
+    is_kept_by_transform,
     needs_conversion,
     needs_wrapper,
     ran_on_the_loop,
@@ -43,8 +45,12 @@ _MIME_TYPES = {"str": "text/plain", "bytes": "application/octet-stream", "dict":
 
 @rule("MCP511", "return-value", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
+    listed = [each for each in handlers(project) if is_kept_by_transform(project, each)]
+    for server in lacking(project, "PlainResources", owners_of(project, listed)):
+        message = "A resource's value is no longer converted, and a plain `def` one runs on a thread"
+        yield Hit(server.func, message, adding(server, "transform", "PlainResources"), UNNAMED)
     for handler in handlers(project):
-        if handler.kind == "tool" or is_wrapped(project, handler, wrapper_for(handler)):
+        if handler.kind == "tool" or handler in listed or is_wrapped(project, handler, wrapper_for(handler)):
             continue
         threaded = f"A plain `def` {handler.kind} now runs on a thread, at the same time as others"
         if needs_conversion(project, handler):

@@ -20,7 +20,6 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import to_function
 from codemods.manifests.variables import variables
 from codemods.model.classes import is_test
-from codemods.model.versions import is_held_before
 from codemods.outcome import Line, Severity
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
@@ -31,7 +30,6 @@ from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
 _READER = "mcp_support.auth_from_environment"
-_FIRST_WITH_AUTH = "2.11"
 _IGNORED: dict[str, tuple[str, Severity]] = {
     "FASTMCP_SERVER_AUTH": ("Pass `auth=` to the server, which has no authentication otherwise.", "error"),
     "FASTMCP_RESOURCE_PREFIX_FORMAT": ("Clients have to put the prefix after the scheme.", "error"),
@@ -69,8 +67,7 @@ def check(project: Project) -> Iterator[Hit]:
 def _took_auth(project: Project, server: cst.Call, readers: list[cst.Call]) -> bool:
     if is_test(project, server) or argument(server, "auth") or came_from(project, server) != 2:
         return False
-    is_done = any(scopes.scope_of(each) is scopes.scope_of(server) for each in readers)
-    return not is_done and not is_held_before(project, server, "fastmcp", _FIRST_WITH_AUTH)
+    return not any(scopes.scope_of(each) is scopes.scope_of(server) for each in readers)
 
 
 def _read_auth(server: cst.Call, editor: Editor) -> None:

@@ -27,9 +27,23 @@ def plain_resource(read: Callable[..., Any]) -> Callable[..., Awaitable[Any]]:
             value = await value
         if isinstance(value, Resource):
             return await value.read()
-        return value if isinstance(value, str | bytes) else pydantic_core.to_json(value, fallback=str).decode()
+        if isinstance(value, str | bytes):
+            return value
+        return pydantic_core.to_json(value, fallback=str).decode()
 
     return handler
+
+
+class PlainResources(Transform):
+    """Read each resource through `plain_resource`, and list it with its own function."""
+
+    async def get_resource(self, uri: str, call_next: Any, *, version: Any = None) -> Any:
+        resource = await call_next(uri, version=version)
+        if hasattr(resource, "fn"):
+            return resource.model_copy(update={"fn": plain_resource(resource.fn)})
+        return resource
+
+    get_resource_template = get_resource
 
 
 def typed_by_value(read: Callable[..., Any]) -> Callable[..., Any]:

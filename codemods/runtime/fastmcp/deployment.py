@@ -20,7 +20,8 @@ def auth_from_environment(provider: Any = None, /, **arguments: Any) -> Any:
     for name, value in variables.items():
         match = re.fullmatch(r"fastmcp_server_auth_(?:aws_)?([a-z0-9]+)_(\w+)", name)
         if match and any(match[1] in cls.__name__.lower() for cls in provider.__mro__):
-            arguments.setdefault(match[2], json.loads(value) if value[0] == "[" or "_seconds" in name else value)
+            is_json = value.startswith("[") or name.endswith("_seconds")
+            arguments.setdefault(match[2], json.loads(value) if is_json else value)
     return provider(**arguments)
 
 
@@ -33,7 +34,8 @@ def update_settings(**values: Any) -> None:
 
 def accept_any_host() -> None:
     """Serve a reverse proxy or a tunnel on loopback. Delete this if there is none: the check stops DNS rebinding."""
-    fastmcp.settings.http_host_origin_protection = fastmcp.settings.http_host_origin_protection or False
+    if fastmcp.settings.http_host_origin_protection is None:
+        fastmcp.settings.http_host_origin_protection = False
 
 
 def callers_headers(request: Any) -> Any:

@@ -12,9 +12,10 @@ def with_whole_docstring(tool: Any) -> Any:
         parsed = parse_docstring(tool.fn)
         if tool.description == parsed.description:
             tool.description = inspect.getdoc(tool.fn)
-        for name, schema in tool.parameters.get("properties", {}).items():
-            text = parsed.parameters.get(name)
-            if text and schema.get("description") == text and repr(text) not in str(inspect.signature(tool.fn)):
+        signature = str(inspect.signature(tool.fn))
+        for name, text in parsed.parameters.items():
+            schema = tool.parameters.get("properties", {}).get(name, {})
+            if schema.get("description") == text and repr(text) not in signature:
                 del schema["description"]
     return tool
 

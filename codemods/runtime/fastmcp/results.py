@@ -11,7 +11,7 @@ from fastmcp.exceptions import ToolError
 from fastmcp.server.dependencies import get_context
 from fastmcp.server.middleware import Middleware
 from fastmcp.server.transforms import Transform
-from fastmcp.tools import FunctionTool, InputRequiredToolResult, ToolResult
+from fastmcp.tools import FunctionTool, ToolResult
 from fastmcp.utilities.json_schema import compress_schema
 from fastmcp.utilities.types import Audio, File, Image
 from mcp import types
@@ -25,7 +25,8 @@ def schema_for(returned: Any) -> dict[str, Any] | None:
         return None
     if schema.get("type") != "object" and "$ref" not in schema:
         wrapper = pydantic.create_model("Result", result=(returned, ...))
-        schema = wrapper.model_json_schema(mode="serialization") | {"x-fastmcp-wrap-result": True}
+        schema = wrapper.model_json_schema(mode="serialization")
+        schema["x-fastmcp-wrap-result"] = True
     return compress_schema(schema, prune_titles=True)
 
 
@@ -37,60 +38,63 @@ def schema_of_result(function: Callable[..., Any]) -> dict[str, Any] | None:
     return schema_for(tool.return_type) if tool.output_schema or is_bare else None
 
 
+def check_schema(side: str, value: Any, schema: dict[str, Any]) -> None:
+    try:
+        jsonschema.validate(value, schema)
+    except jsonschema.ValidationError as error:
+        raise ToolError(f"{side} validation error: {error.message}") from error
+
+
 class CheckResults(Middleware):
-    """Fail a call whose result breaks the tool's output schema, unless it has metadata other than `own_meta`."""
+    """Fail a call whose result breaks its output schema, unless the result has `meta`."""
 
     def __init__(self, *, wrapped_too: bool = False) -> None:
-        self.own_meta = (None, {"fastmcp": {"wrap_result": True}}) if wrapped_too else (None,)
+        self.ignored_meta = {"fastmcp"} if wrapped_too else set()
 
     async def on_call_tool(self, context: Any, call_next: Any) -> Any:
         result = await call_next(context)
-        is_final = isinstance(result, ToolResult) and not isinstance(result, InputRequiredToolResult)
-        if is_final and not result.is_error and result.meta in self.own_meta:
+        if type(result) is ToolResult and not result.is_error:
             tool = await get_context().fastmcp.get_tool(context.message.name)
-            try:
-                if tool and tool.output_schema and result.structured_content is None:
-                    raise jsonschema.ValidationError("outputSchema defined but no structured output returned")
-                jsonschema.validate(result.structured_content, (tool and tool.output_schema) or {})
-            except jsonschema.ValidationError as error:
-                raise ToolError(f"Output validation error: {error.message}") from error
+            if tool and tool.output_schema and {*(result.meta or ())} <= self.ignored_meta:
+                check_schema("Output", result.structured_content, tool.output_schema)
         return result
 
 
 class CheckArguments(Middleware):
-    """Refuse arguments that break the tool's input schema, before pydantic converts them."""
+    """Refuse arguments that break the input schema, before pydantic converts them."""
 
     async def on_call_tool(self, context: Any, call_next: Any) -> Any:
         if tool := await get_context().fastmcp.get_tool(context.message.name):
-            try:
-                jsonschema.validate(context.message.arguments or {}, tool.parameters)
-            except jsonschema.ValidationError as error:
-                raise ToolError(f"Input validation error: {error.message}") from error
+            check_schema("Input", context.message.arguments or {}, tool.parameters)
         return await call_next(context)
 
 
-def is_content(value: Any) -> bool:
-    return isinstance(value, types.ContentBlock | Image | Audio | File)
-
-
 class JsonTool(FunctionTool):
-    """Send a value as it is, with its aliases and any NaN. FastMCP goes by the return annotation, and refuses NaN."""
+    """Send data as it is, with its aliases and any NaN. FastMCP goes by the annotation, and refuses NaN."""
 
     def convert_result(self, raw_value: Any) -> ToolResult:
         items = raw_value if isinstance(raw_value, list | tuple) else [raw_value]
-        has_content = any(map(is_content, items))
-        if not isinstance(raw_value, str | bytes | ToolResult | None) and (self.output_schema or not has_content):
+        is_data = not any(isinstance(each, types.ContentBlock) for each in items)
+        if is_data and not isinstance(raw_value, str | bytes | ToolResult | None):
             with suppress(pydantic_core.PydanticSerializationError):
                 text = pydantic_core.to_json(raw_value).decode()
-                result = super().convert_result(json.loads(text, parse_constant=lambda _: None))
-                return result.model_copy(update={"content": ToolResult(raw_value if has_content else text).content})
+                data = json.loads(text, parse_constant=lambda _: None)
+                result = super().convert_result(data)
+                result.content = ToolResult(text).content
+                return result
         return super().convert_result(raw_value)
 
 
 class JsonResults(Transform):
     async def get_tool(self, name: str, call_next: Any, *, version: Any = None) -> Any:
         tool = await call_next(name, version=version)
-        return JsonTool.model_validate({**dict(tool), "return_type": Any}) if type(tool) is FunctionTool else tool
+        if type(tool) is not FunctionTool:
+            return tool
+        return JsonTool.model_validate({**dict(tool), "return_type": Any})
+
+
+def is_content(value: Any) -> bool:
+    return isinstance(value, types.ContentBlock | Image | Audio | File)
 
 
 class TextTool(FunctionTool):

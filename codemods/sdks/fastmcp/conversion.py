@@ -42,9 +42,16 @@ def moves_to_a_thread(project: Project, handler: Handler) -> bool:
 
 def gets_wrapper(project: Project, handler: Handler) -> bool:
     """Whether a handler's function is, or will be, behind this rule's wrapper."""
-    if handler.kind == "tool":
+    if handler.kind == "tool" or is_kept_by_transform(project, handler):
         return False
     return is_wrapped(project, handler, wrapper_for(handler)) or needs_wrapper(project, handler)
+
+
+def is_kept_by_transform(project: Project, handler: Handler) -> bool:
+    """Where tests call the `fn` of listed resources, it has to stay as it is. One that takes a context is not plain."""
+    takes_context = handler.function and "Context" in tree.code(handler.function.params)
+    is_plain = handler.kind == "resource" and not takes_context and came_from(project, handler.method) == 2
+    return is_plain and any(b".fn(" in project.files[each] for each in project.paths_mentioning("get_resources("))
 
 
 def wrapper_for(handler: Handler) -> str:

@@ -113,6 +113,9 @@ FEATURES = [
     returning("broken_schema", "dict[str, int]", "{'error': 'no such row'}"),
     returning("text_for_dict", "dict", "'no such row'"),
     returning("none_for_text", "str", "None"),
+    returning(
+        "none_for_dict", "dict", "None", harmless={WORDING: "none_for_dict .*Output validation.* became .Output"}
+    ),
     returning("dict_for_text", "str", "{'a': 1}"),
     returning("error_for_list", "list[dict]", "{'error': 'no'}"),
     returning("error_for_model", "Row", "{'error': 'no'}", "class Row(BaseModel):\n    id: int"),

@@ -321,6 +321,26 @@ FEATURES = [
         call("calls_resources"),
     ),
     form(
+        "listed-resources",
+        f"""
+        @mcp.resource("listed://a")
+        def listed() -> dict:
+            return {{"on the loop": {ON_LOOP}, "day": datetime.date(2020, 1, 2)}}
+
+        @mcp.resource("listed://b/{{n}}")
+        def listed_template(n: int):
+            return [n, {ON_LOOP}]
+
+        @mcp.tool
+        async def peek() -> dict:
+            return (await mcp.get_resources())["listed://a"].fn()
+        """,
+        read("listed://a"),
+        read("listed://b/1"),
+        call("peek"),
+        alone=True,
+    ),
+    form(
         "enabled-by-condition",
         """
         QUOTED = "a.b"
