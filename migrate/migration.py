@@ -13,14 +13,14 @@ from codemods.outcome import Outcome
 from codemods.syntax.layout import SUPPORT_MODULE
 from migrate.checkout import history
 from migrate.checkout.base import Base, find_base
-from migrate.checkout.declared import project_of
+from migrate.checkout.declared import project_of, server_project
 from migrate.checkout.files import relative
 from migrate.checkout.git import listed, repository_of, uncommitted
 from migrate.failure import Failure
 from migrate.options.job import Job
 from migrate.output.pull_request import PullRequest
 from migrate.output.report import Mode
-from migrate.terminal import steps
+from migrate.terminal import printable, show, steps
 
 if TYPE_CHECKING:
     from migrate.verification.result import Verification
@@ -66,8 +66,10 @@ class Migration:
             self._base, lambda move: self.job.run("preview", unsafe_fixes=self._unsafe_fixes, move=move).outcome
         )
 
-    def require_base(self) -> Base:
-        return self._base
+    def prepare_to_verify(self) -> None:
+        """Fails now, before anything is written, if there will be no old side or no one project."""
+        server_project(self._project)
+        show(f"The change will be verified against {printable(str(self._base))}.", err=True)
 
     def refuse_uncommitted(self) -> None:
         """Edits that are part of the migration do not count: those of an earlier fix, and a person's after it."""
@@ -108,7 +110,7 @@ class Migration:
             if not self._base.changes(self._project):
                 return progress(f"Nothing differs from {self._base}, so there is nothing to verify.")
             try:
-                self.verification = verify_checkout(self._project, self._base, wishes, progress)
+                self.verification = verify_checkout(server_project(self._project), self._base, wishes, progress)
                 self.unverified = self.verification.failure
             except Failure as failure:
                 self.unverified = failure

@@ -13,10 +13,13 @@ from codemods.manifests.formats import is_manifest, read_manifest
 from codemods.manifests.locks import is_lock, read_lock
 from codemods.manifests.manifest import Declaration, Manifest
 from codemods.manifests.ranges import overlap
-from migrate.checkout.git import repository_of
+from migrate.checkout.git import listed, repository_of
+from migrate.failure import Failure
 
 LEGACY_SDKS = {"mcp": SpecifierSet("<2"), "fastmcp": SpecifierSet("<4")}
 DEFINING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "environment.yml")
+ASIDE = frozenset(("test", "tests", "example", "examples", "samples", "demo", "docs", "scripts", "benchmarks", "evals"))
+"""Folders whose servers are not the project's own."""
 
 
 class Declared:
@@ -33,11 +36,11 @@ class Declared:
                     packages = read_lock(path, data).packages
                     self.locked |= {name: str(each.version) for name, each in packages.items() if not each.local}
                 elif manifest := read_manifest(path, data):
-                    self.manifests[path.name] = manifest
+                    self.manifests[name_of(path)] = manifest
 
     @classmethod
     def inside(cls, folder: Path, *more: Path) -> "Declared":
-        paths = [*filter(is_manifest, sorted(folder.glob("*"))), *more]
+        paths = [*filter(is_manifest, sorted([*folder.glob("*"), *folder.glob("requirements/*")])), *more]
         return cls({path: path.read_bytes() for path in paths if path.is_file()})
 
     @cached_property
@@ -58,6 +61,13 @@ class Declared:
         return [each for each in self.declarations if each.name in LEGACY_SDKS]
 
     @property
+    def pinned(self) -> dict[str, str]:
+        """The versions of the lock files, and of any list that was frozen by hand."""
+        clauses = ((each.name, clause) for each in self.declarations for clause in each.specifier)
+        exact = {name: each.version for name, each in clauses if each.operator == "==" and "*" not in each.version}
+        return self.locked | exact
+
+    @property
     def admits_legacy(self) -> bool:
         """Also true of a project that declares no SDK."""
         return all(overlap(each.specifier, LEGACY_SDKS[each.name]) for each in self.sdks)
@@ -69,6 +79,25 @@ class Declared:
         return next(
             (manifest.pythons[0].specifier for manifest in public if manifest and manifest.pythons), SpecifierSet()
         )
+
+
+def name_of(path: Path) -> str:
+    """A manifest's path from its project's folder."""
+    return f"requirements/{path.name}" if path.parent.name == "requirements" else path.name
+
+
+def server_project(path: Path) -> Path:
+    """The project around `path` or, where that installs nothing, the one below it that has an SDK."""
+    project = project_of(path)
+    if not repository_of(project) or any(each.role == "runtime" for each in Declared.inside(project).declarations):
+        return project
+    names = [Path(name) for name in listed(project, "ls-files") if Path(name).name in DEFINING]
+    folders = {project / name.parent for name in names if ASIDE.isdisjoint(name.parts)}
+    found = sorted(folder for folder in folders if Declared.inside(folder).sdks)
+    if len(found) > 1 and project not in found:
+        listing = [each.relative_to(project).as_posix() for each in found]
+        raise Failure("several projects here use an MCP SDK. Run the command in the folder of one.", listing)
+    return found[0] if found else project
 
 
 def project_of(path: Path) -> Path:

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from codemods.outcome import Change, Finding, Outcome
-from migrate.checkout.base import Base
+from migrate.checkout.base import TODO, Base
 from migrate.checkout.git import answer, export
 
 Move = Callable[[Path], Path]
-TODO = "TODO(migrate)"
 
 
 def planned_at(base: Base, plan: Callable[[Move], Outcome]) -> Outcome:

@@ -130,3 +130,7 @@ def refuse(method: str, params: Json) -> Json:
     if method == names.SAMPLE:
         return {"role": "assistant", "model": "none", "content": {"type": "text", "text": ""}}
     return {"roots": []} if method == names.LIST_ROOTS else {"action": "decline"}
+
+
+def is_read_only(tool: Json) -> bool:
+    return member(tool, "annotations").get("readOnlyHint") is True

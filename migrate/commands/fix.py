@@ -71,7 +71,7 @@ def command(
     if writes and not allow_dirty:
         migration.refuse_uncommitted()
     if wishes and is_whole:
-        migration.require_base()
+        migration.prepare_to_verify()
     if report_file and is_whole:
         writes.append(replacement(report_file, migration.pull_request().text()))
     write_all(writes, journal=journal_for([*job.targets, *(change.path for change in changes)]))

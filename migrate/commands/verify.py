@@ -130,10 +130,10 @@ class _Run:
 
     def _checkout(self) -> "tuple[Path, Base, Wishes]":
         from migrate.checkout.base import find_base
-        from migrate.checkout.declared import project_of
+        from migrate.checkout.declared import server_project
         from migrate.config.lookup import find_config
 
-        project = project_of(Path.cwd())
+        project = server_project(Path.cwd())
         wishes = self.proof.wishes(find_config([Path.cwd()]))
         wishes = replace(wishes, eras=self.eras, timeout=self.timeout, verbose=self.verbose)
         return project, find_base(project, self.proof.base), wishes

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from packaging.utils import canonicalize_name
 
-from migrate.checkout.declared import LEGACY_SDKS, Declared
+from migrate.checkout.declared import ASIDE, LEGACY_SDKS, Declared
 from migrate.client.json_values import Json, objects_in
 from migrate.failure import Failure
 from migrate.sandbox.launch import Launch
@@ -25,7 +25,6 @@ _TOP_SERVER = re.compile(r"(?m)^(\w+)(?:\s*:[^=\n]+)?\s*=\s*[\w.]*(?:FastMCP|MCP
 _RUNS = re.compile(r"""(?m)^if\s.*(?:__name__.*["']__main__["']|["']__main__["'].*__name__)|^\w+\.run\(""")
 _ENTRY_POINT = re.compile(r"([\w.-]+)\s*=\s*([\w.]+:[\w.]+)")
 _ROUTE = re.compile(r"""(?i)path"?\]?\s*[=:]\s*["'](/[\w/.-]*)["']|["'](/[\w/.-]*(?:mcp|sse)[\w/.-]*)["']""")
-_ASIDE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|docs?|scripts|benchmarks?|evals?)/")
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,9 @@ def _choose(sources: Sources, declared: Declared, package: Json) -> _Candidate:
 
 
 def _central(candidates: list[_Candidate], sources: Sources) -> list[_Candidate]:
-    return [each for each in candidates if each.file and not _ASIDE.search(sources.name(each.file))] or candidates
+    return [
+        each for each in candidates if each.file and ASIDE.isdisjoint(sources.name(each.file).split("/"))
+    ] or candidates
 
 
 def _scripts(sources: Sources, declared: Declared) -> Iterator[_Candidate]:

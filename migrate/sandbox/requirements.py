@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from codemods.manifests.manifest import Declaration
 from codemods.manifests.ranges import lowest
-from migrate.checkout.declared import LEGACY_SDKS, Declared
+from migrate.checkout.declared import LEGACY_SDKS, Declared, name_of
 from shims.protocol.jsonrpc import member
 
 FOR_TESTS = re.compile(r"(?:^|[/_.-])(?:dev|develop|development|test|tests|testing)(?:$|[/_.-])")
@@ -30,7 +30,7 @@ class Wanted:
 
 def wanted(declared: Declared, *, imported: Sequence[str], tests: str | None) -> Wanted:
     """`imported` are the SDKs that the server's code names."""
-    pyproject, names = declared.pyproject, {path.name for path in declared.files}
+    pyproject, names = declared.pyproject, set(map(name_of, declared.files))
     poetry, has_setup = member(pyproject, "tool", "poetry"), "setup.py" in names
     unpackaged = poetry.get("package-mode") is False or member(pyproject, "tool", "uv").get("package") is False
     is_described = "project" in pyproject or bool(poetry) or has_setup or bool(declared.name)
@@ -42,7 +42,12 @@ def wanted(declared: Declared, *, imported: Sequence[str], tests: str | None) ->
     lists = sorted(name for name in names if name.lower().endswith((".txt", ".in")) and "constraints" not in name)
     if not is_complete:
         plain = [name for name in lists if name.lower() in ("requirements.in", "requirements.txt")]
-        want.files += plain[:1] or [name for name in lists if _in(declared, name)][:1]
+        want.files += (
+            plain[:1]
+            or sorted((name for name in lists if _in(declared, name)), key=lambda name: bool(FOR_TESTS.search(name)))[
+                :1
+            ]
+        )
     if tests:
         want.files += [name for name in lists if FOR_TESTS.search(name) and name in declared.manifests]
         want.lines += [runner for runner in _TEST_RUNNERS if re.search(rf"\b{runner}\b", tests)]
@@ -60,12 +65,16 @@ def wanted(declared: Declared, *, imported: Sequence[str], tests: str | None) ->
     return want
 
 
-def legacy_caps(declared: Declared, known: dict[str, str]) -> list[str]:
+def legacy_caps(declared: Declared, known: dict[str, str], asked: Sequence[str] = ()) -> list[str]:
     """An open range would give the old code today's SDK, which it never ran on. `known` are versions that it did."""
     if not declared.admits_legacy or not all(known[sdk] in LEGACY_SDKS[sdk] for sdk in LEGACY_SDKS.keys() & known):
         return []
     floor = max((lowest(each.specifier) for each in declared.sdks if each.name == "fastmcp"), default=Version("0"))
-    was_2 = "fastmcp" not in known and Version("0") < floor < Version("3")
+    was_2 = (
+        "fastmcp" not in known
+        and not any(each.startswith("fastmcp") for each in asked)
+        and Version("0") < floor < Version("3")
+    )
     return [f"{sdk}{legacy}" for sdk, legacy in LEGACY_SDKS.items()] + ["fastmcp<3"] * was_2
 
 

@@ -24,7 +24,7 @@ from migrate.verification.recording import Recording
 from migrate.verification.result import Setting, Verification
 from migrate.verification.trial import Trial, Wishes
 
-_REACHES_OUT = re.compile(rb"\.\.|workspace")
+_REACHES_OUT = re.compile(r"\.\./|\.\.[\"']|\bworkspace\b")
 
 
 class _Uninstallable(Failure):
@@ -41,7 +41,9 @@ def verify_checkout(project: Path, base: Base, wishes: Wishes, progress: Progres
         except _Uninstallable as failure:
             found = {era: [Difference("installation", "works", list(failure.details))] for era in wishes.eras}
             return Verification(Recording(), Calls(version=1, calls=[]), found)
-        (result, command), refusal = run_apart(Trial(old, new, wishes), progress, offline=not wishes.allow_network)
+        (result, command), refusal = run_apart(
+            Trial(old, new, wishes, _stack(old_side)), progress, offline=not wishes.allow_network
+        )
         network = "--allow-network was given" if wishes.allow_network else refusal
         result.setting = Setting(
             str(base), command, _stack(old_side), _stack(new_side), list(wishes.variables), network
@@ -53,13 +55,16 @@ def starter_for_checkout(project: Path, base: Base, wishes: Wishes, progress: Pr
     with workspace_for(project) as home:
         side, _ = _copies(project, base, home)
         old = _prepared(side, find_launch(side.files / side.inner, wishes.command), project, base, wishes, progress)
-        return run_apart(Trial(old, old, wishes).starter, progress, offline=not wishes.allow_network)[0]
+        return run_apart(Trial(old, old, wishes, _stack(side)).starter, progress, offline=not wishes.allow_network)[0]
 
 
 def _copies(project: Path, base: Base, home: Path) -> tuple[Side, Side]:
     """A project in a larger repository is copied alone, unless it takes packages from around it."""
     manifests = Declared.inside(project).manifests.values()
-    top = base.repository if any(_REACHES_OUT.search(each.path.read_bytes()) for each in manifests) else project
+    shares_lock = any(
+        (folder / "uv.lock").exists() for folder in project.parents if folder.is_relative_to(base.repository)
+    )
+    top = base.repository if shares_lock or any(_REACHES_OUT.search(each.text) for each in manifests) else project
     old, new = (Side(home, name, top.name, project.relative_to(top)) for name in ("before", "after"))
     copy_working_tree(top, new.files)
     export(base.repository, base.commit, home / "export")
@@ -88,13 +93,14 @@ def _prepared(
     """The new side keeps the versions of the side that it is `like`, so that only the change is compared."""
     folder = side.files / side.inner
     declared = Declared.inside(folder, *(folder / word for word in launch.words if word.endswith(".py")))
-    locked = declared.locked or Declared.inside(side.files).locked
+    above = (Declared.inside(each).locked for each in folder.parents if each.is_relative_to(side.files))
+    locked = declared.locked or next(filter(None, above), {})
     if like:
         inherited = {name: version for name, version in installed_in(like.environment).items() if not _is_sdk(name)}
         preferred, caps = inherited | locked, []
     else:
-        preferred = locked or _in_use(project)
-        caps = legacy_caps(declared, preferred)
+        preferred = (locked or _in_use(project)) | declared.pinned
+        caps = legacy_caps(declared, preferred, wishes.packages)
     want = wanted(declared, imported=launch.sdks, tests=wishes.tests)
     want.lines += wishes.packages
     tag = answer(project, "describe", "--tags", "--abbrev=0", base.commit) or "v0.0.0"

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from migrate.client.base import LISTINGS, TOOLS
+from migrate.client.base import LISTINGS, TOOLS, is_read_only
 from migrate.client.connection import NoReply
 from migrate.client.legacy import LegacyClient
 from migrate.terminal import Progress
 from migrate.verification.calls import Call, Calls, label
-from migrate.verification.generation import CALLS_FOR, MAX_RESOURCES, is_read_only, known_names
+from migrate.verification.generation import CALLS_FOR, MAX_RESOURCES, known_names
 from migrate.verification.recording import Connect, Observation, Recording, Visit
 from shims.protocol import names
 from shims.protocol.jsonrpc import member

@@ -17,10 +17,6 @@ MAX_RESOURCES = 100
 _EXPRESSION = re.compile(r"\{([+#./;?&]?)([^}]*)\}")
 
 
-def is_read_only(tool: Json) -> bool:
-    return member(tool, "annotations").get("readOnlyHint") is True
-
-
 def known_names(recording: Recording) -> list[str]:
     return [str(resource.get("name")) for resource in recording.entries(LISTINGS[2])[:MAX_RESOURCES]]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
-from migrate.client.base import LISTINGS, Client, Introduction, Listing, Rejected, refuse
+from migrate.client.base import LISTINGS, TOOLS, Client, Introduction, Listing, Rejected, is_read_only, refuse
 from migrate.client.connection import Connection, NoReply
 from migrate.client.json_values import Json, objects_in
 from migrate.terminal import Progress, silent
@@ -143,6 +143,7 @@ async def record(
     expected: Recording | None = None,
     *,
     is_generated: bool = False,
+    only_reads: bool = False,
     progress: Progress = silent,
 ) -> Recording:
     """A Legacy client says once whether it can be asked, so the calls of one that cannot get a second connection."""
@@ -158,7 +159,11 @@ async def record(
                 await visit.open()
                 if batch:
                     await visit.client.subscribe(calls.subscribe)
-                for stage, call in batch.items():
+                # The calls were chosen by what the old server says of its tools, and this one may say otherwise.
+                barred = {
+                    tool.get("name") for tool in recording.entries(TOOLS) if only_reads and not is_read_only(tool)
+                }
+                for stage, call in ((label, call) for label, call in batch.items() if call.tool not in barred):
                     progress(f"{len(recording.calls) + 1} of {len(enabled)}: {call}", minor=True)
                     recording.calls[stage] = await visit.observe(call, expected.calls[stage] if expected else None)
     except NoReply as error:

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from migrate.verification.tolerance import MASK
+from migrate.verification.result import Verification
+from migrate.verification.tolerance import MASK, Masks
 
 SHORTEST = 8
 """A shorter value, such as `true` or a port, would mask text that has nothing to do with it."""
@@ -25,3 +27,20 @@ def secrets_in(*tables: Mapping[str, str]) -> list[str]:
 def redacted(lines: Sequence[str], secrets: Sequence[str]) -> list[str]:
     pattern = "|".join(map(re.escape, secrets))
     return [re.sub(pattern, MASK, line) if secrets else line for line in lines]
+
+
+def without_secrets(result: Verification, secrets: Sequence[str]) -> Verification:
+    """Replies are masked as they are compared. This is for all else that a server's text can get into."""
+    mask = Masks(list(map(re.escape, secrets))).apply
+    for call in result.calls.calls if secrets else ():
+        call.arguments = mask(call.arguments)
+    return replace(
+        result,
+        found={era: [replace(each, after=mask(each.after)) for each in found] for era, found in result.found.items()},
+        unanswered=mask(result.unanswered),
+        output=redacted(result.output, secrets),
+        tests=result.tests
+        and replace(
+            result.tests, output=redacted(result.tests.output, secrets), lost=redacted(result.tests.lost, secrets)
+        ),
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from migrate.client.base import TOOLS, Client
+from migrate.client.base import TOOLS, Client, is_read_only
 from migrate.client.connection import Denied, NoReply, Unavailable
 from migrate.client.legacy import LegacyClient
 from migrate.client.modern import ModernClient
@@ -65,7 +65,6 @@ class Replay:
         if self.calls is not None:
             return Verification(await self._record_old(self.calls), self.calls.model_copy(deep=True))
         from migrate.verification.exploration import explore
-        from migrate.verification.generation import is_read_only
 
         try:
             found = await explore(
@@ -82,7 +81,13 @@ class Replay:
     async def _record(self, subject: Subject, era: str, calls: Calls, expected: Recording | None) -> Recording:
         try:
             return await record(
-                subject.connect, CLIENTS[era], calls, expected, is_generated=self.calls is None, progress=self.progress
+                subject.connect,
+                CLIENTS[era],
+                calls,
+                expected,
+                is_generated=self.calls is None,
+                only_reads=self.calls is None and not self.all_tools,
+                progress=self.progress,
             )
         except Unavailable as error:
             if subject.is_ours and (subject is self.new or not isinstance(error, Denied)):

@@ -2,13 +2,13 @@
 
 import json
 
-from migrate.client.base import LISTINGS
+from migrate.client.base import LISTINGS, is_read_only
 from migrate.client.connection import Unavailable
 from migrate.client.json_values import Json
 from migrate.client.legacy import LegacyClient
 from migrate.failure import Failure
 from migrate.verification.calls import Call, Calls
-from migrate.verification.generation import CALLS_FOR, is_read_only, known_names
+from migrate.verification.generation import CALLS_FOR, known_names
 from migrate.verification.recording import Recording, record
 from migrate.verification.replay import Subject
 

@@ -14,7 +14,7 @@ from migrate.sandbox.serving import Staged
 from migrate.terminal import Progress
 from migrate.verification.calls import Calls
 from migrate.verification.recording import Recording
-from migrate.verification.redaction import redacted, secrets_in
+from migrate.verification.redaction import redacted, secrets_in, without_secrets
 from migrate.verification.replay import CLIENTS, Replay, Subject
 from migrate.verification.result import Verification
 from migrate.verification.starter import starter_file
@@ -43,6 +43,7 @@ class Trial:
     old: Staged
     new: Staged
     wishes: Wishes
+    old_stack: str
 
     def __call__(self, progress: Progress) -> tuple[Verification, str]:
         secrets = secrets_in(self.wishes.variables, self.wishes.headers)
@@ -60,10 +61,8 @@ class Trial:
             for staged, which in ((self.old, "old"), (self.new, "new")):
                 progress(f"Running the tests on the {which} side")
                 runs.append(run_tests(self.wishes.tests, staged.side, {**os.environ, **staged.variables}))
-            tests = compare_tests(*runs)
-            result.tests = replace(tests, output=redacted(tests.output, secrets))
-        result.output = redacted(result.output, secrets)
-        return result, command
+            result.tests = compare_tests(*runs)
+        return without_secrets(result, secrets), command
 
     def starter(self, progress: Progress) -> str:
         async def write() -> str:
@@ -91,7 +90,9 @@ class Trial:
             missing = [name for name in old.launch.required if name not in self.wishes.variables]
             needs = f"server.json requires {', '.join(missing)}: pass each with --env" if missing else None
             remedy = needs or "It runs without your variables and network: see --env, --allow-network and --command"
-            raise Failure(f"the old server did not start ({error}). {remedy}.", last_lines(old.output)) from None
+            raise Failure(
+                f"the old server did not start on {self.old_stack} ({error}). {remedy}.", last_lines(old.output)
+            ) from None
 
 
 def _subject(staged: Staged) -> Subject:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from migrate.checkout.base import find_base
-from migrate.checkout.declared import Declared
+from migrate.checkout.declared import Declared, server_project
 from migrate.failure import Failure
 from migrate.sandbox.entry_points import find_launch
 from migrate.sandbox.requirements import legacy_caps, wanted
@@ -88,6 +88,10 @@ def test_the_base_is_the_last_commit_before_the_migration(project):
     write({"feature.py": "mended = True\n"})
     assert find_base(project).commit == trunk
     assert find_base(project, "HEAD").commit == head()
+    git("branch", "--delete", "--force", "main")
+    assert find_base(project).name == "HEAD"
+    git("checkout", ".")
+    assert find_base(project).name == "the last commit on the old SDK"
     with pytest.raises(Failure, match="knows no commit"):
         find_base(project, "--all")
 
@@ -103,6 +107,7 @@ def test_the_base_is_the_last_commit_before_the_migration(project):
             ["pyproject.toml"],
             ["mcp"],
         ),
+        ({"requirements/dev.in": "mcp\n", "requirements/run.in": "mcp\n"}, ["requirements/run.in"], []),
         ({}, [], ["fastmcp"]),
     ],
 )
@@ -125,3 +130,12 @@ def test_what_is_installed(project, files, read_by_uv, lines):
 def test_an_open_range_gives_the_old_side_the_sdk_it_ran_on(project, pin, known, caps):
     write({"requirements.txt": pin})
     assert legacy_caps(Declared.inside(project), known) == caps
+
+
+def test_a_project_below_the_working_directory(project):
+    commit({"pyproject.toml": "[tool.ruff]\n", "shop/requirements.txt": "mcp", "examples/requirements.txt": "mcp"})
+    assert server_project(project) == project / "shop"
+    commit({"till/requirements.txt": "fastmcp"})
+    with pytest.raises(Failure, match="several projects") as raised:
+        server_project(project)
+    assert raised.value.details == ["shop", "till"]

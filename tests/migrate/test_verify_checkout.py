@@ -87,6 +87,12 @@ def test_a_server_on_http_that_lost_its_login(verify):
     assert (done.exit_code, found) == (1, [("a client without credentials", "is refused", "is let in")])
 
 
+def test_a_tool_that_is_no_longer_read_only_is_not_called(verify):
+    done = verify("receipt", "--era=modern", "--output-format=json", edit=('name != "burn"', "False"))
+    report = json.loads(done.stdout)
+    assert ([each["subject"] for each in report["differences"]], report["varying"]) == (["tool receipt"], [])
+
+
 def test_a_new_side_that_does_not_start_is_a_difference(verify):
     done = verify("receipt", "--era=modern", edit=("PRICE = 4", "import absent"))
     assert (done.exit_code, "No module named 'absent'" in done.stderr) == (1, True)
