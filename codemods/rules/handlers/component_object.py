@@ -105,7 +105,7 @@ def _getting(handler: Handler) -> str:
 
 def _is_listed(project: Project, node: cst.BaseExpression) -> bool:
     """Whether an expression is a tool or a prompt from a server's lists."""
-    if is_a(project, node, "fastmcp.tools.tool.Tool", "fastmcp.prompts.prompt.Prompt"):
+    if is_a(project, node, "fastmcp.tools.tool.Tool", "fastmcp.prompts.prompt.Prompt") or _is_looked_up(project, node):
         return True
     bindings = scopes.bindings(node) if isinstance(node, cst.Name) else []
     loops = (each for name in bindings for each in tree.ancestors(name) if isinstance(each, cst.For | cst.CompFor))
@@ -114,9 +114,17 @@ def _is_listed(project: Project, node: cst.BaseExpression) -> bool:
     return bool(loop and is_in_hook and "call_next" in " ".join(map(tree.code, project.sources(loop.iter))))
 
 
+def _is_looked_up(project: Project, node: cst.BaseExpression) -> bool:
+    calls = (each.expression for each in project.sources(node) if isinstance(each, cst.Await))
+    getters = (each.func for each in calls if isinstance(each, cst.Call) and isinstance(each.func, cst.Attribute))
+    return any(each.attr.value in ("get_tool", "get_prompt") and is_server(project, each.value) for each in getters)
+
+
 def _read_listed(attribute: cst.Attribute, editor: Editor) -> None:
     if attribute.attr.value == "key":
         editor.replace(attribute.attr, "name")
+    elif _is_looked_up(editor.project, attribute.value):  # a getter gives None for a disabled one
+        editor.replace(attribute, f"bool({editor.text(attribute.value)})")
     else:
         function = editor.name("fastmcp.server.transforms.visibility.is_enabled", attribute)
         editor.replace(attribute, f"{function}({editor.text(attribute.value)})")

@@ -6,7 +6,7 @@ holds for `call_next` in a middleware's `on_read_resource`, which is reported, a
 `ctx.get_http_request()` becomes `get_http_request()`, from `fastmcp.server.dependencies`.
 
 In a mounted server that has a lifespan, `ctx.request_context.lifespan_context` was its own in 2.x, and is now its
-parent's. It becomes `ctx.lifespan_context`.
+parent's. It becomes `ctx.lifespan_context`. In one without, `ctx.fastmcp` was the parent, which is reported.
 """
 
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from codemods.model.flow import reads_of
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import came_from, generation, importers
-from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, hooks
+from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, hooks, is_context
 from codemods.sdks.fastmcp.servers import compositions, made_by, owners_of
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, parameters
@@ -45,12 +45,18 @@ def check(project: Project) -> Iterator[Hit]:
             )
     for hook in hooks(project):
         yield from _in_hook(hook) if hook.name.value == "on_read_resource" else ()
-    yield from _lifespans(project)
-
-
-def _lifespans(project: Project) -> Iterator[Hit]:
     children = {each for _, child in compositions(project) for each in made_by(project, child)}
-    with_own = {each for each in children if argument(each, "lifespan") and came_from(project, each) == 2}
+    children = {each for each in children if came_from(project, each) == 2}
+    with_own = {each for each in children if argument(each, "lifespan")}
+    yield from _lifespans(project, children, with_own)
+    for attribute in project.attributes("fastmcp") if children - with_own else ():
+        servers = owners_of(project, model_of(project).handlers_running(attribute))
+        if is_context(project, attribute.value) and not (children - with_own).isdisjoint(servers):
+            remedy = "Name the parent server, if that is the one that is meant."
+            yield Hit(attribute, "In a mounted server this is now that server, not its parent", remedy=remedy)
+
+
+def _lifespans(project: Project, children: set[cst.Call], with_own: set[cst.Call]) -> Iterator[Hit]:
     for attribute in project.attributes("lifespan_context", anywhere=True) if with_own else ():
         request = attribute.value
         if last_name(request) != "request_context" or not isinstance(request, cst.Attribute):

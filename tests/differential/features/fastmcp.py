@@ -379,6 +379,100 @@ FEATURES = [
         alone=True,
     ),
     Feature(
+        "optional-context",
+        """
+        from fastmcp.server.dependencies import get_context
+
+        @mcp.tool
+        def defaulted(a: int = None, ctx: Context = None) -> str:
+            return f"{a} {ctx is not None} {get_context().fastmcp.name}"
+
+        @mcp.tool
+        async def optional(ctx: Optional[Context] = None) -> bool:
+            await ctx.log("a", level="warning", logger_name="shop")
+            await ctx.debug("b")
+            await ctx.error({"c": 1})
+            return ctx is not None
+        """,
+        [call("defaulted"), call("defaulted", a=None), call("optional").but(hears=3)],
+        transports=STDIO,
+    ),
+    Feature(
+        "callables",
+        '''
+        class Till:
+            """Counts."""
+
+            def __call__(self, n: int) -> int:
+                return n
+
+            def ring(self, n: int) -> bool:
+                return threading.current_thread() is threading.main_thread()
+
+        def yields():
+            yield 1
+
+        mcp.tool(Till().__call__, name="Till")
+        mcp.tool(Till().ring)
+        mcp.tool(yields)
+        mcp.tool(lambda n: n, name="anonymous")
+        ''',
+        [call("Till", n=1), call("ring", n=1), call("yields"), call("anonymous", n=1)],
+        transports=STDIO,
+    ),
+    Feature(
+        "parameter-kinds",
+        """
+        import pathlib
+        import uuid
+
+        @dataclasses.dataclass
+        class Range:
+            low: int = 0
+
+        @mcp.tool
+        async def kinds(
+            session_id: str = "a",
+            title: str = "b",
+            path: pathlib.Path = pathlib.Path("a"),
+            key: uuid.UUID | None = None,
+            data: bytes = b"",
+            pair: tuple[int, str] = (1, "a"),
+            bounds: Range | None = None,
+            rows: list[dict[str, Any]] | str = "",
+            sender: Annotated[str, Field(alias="from")] = "",
+            ratio: float = float("inf"),
+        ) -> str:
+            return repr((session_id, title, path, key, data, pair, bounds, rows, sender))
+        """,
+        [call("kinds"), call("kinds", data="aGk=", pair=[2, "b"], bounds={"low": "1"}, rows="[]", **{"from": "x"})],
+        transports=STDIO,
+    ),
+    Feature(
+        "calls-itself",
+        """
+        from fastmcp import Client
+
+        @mcp.tool
+        async def counted() -> list[int]:
+            return [1]
+
+        @mcp.tool
+        async def through_client() -> str:
+            async with Client(mcp) as client:
+                result = await client.call_tool("counted")
+                [listed] = [each for each in await client.list_tools() if each.name == "counted"]
+            return f"{result.data} {result.content[0].text} {result.is_error} {listed.inputSchema['type']}"
+
+        @mcp.tool
+        async def through_object() -> str:
+            result = await (await mcp.get_tool("counted")).run({})
+            return f"{result.structured_content}"
+        """,
+        [call("through_client"), call("through_object")],
+        transports=STDIO,
+    ),
+    Feature(
         "context",
         """
         @mcp.tool

@@ -1,6 +1,6 @@
 """Standalone `fastmcp`: middleware, mounting, proxies and lifespans."""
 
-from tests.differential.feature import Feature, call, prompt, read
+from tests.differential.feature import Feature, Probe, call, prompt, read
 from tests.differential.features.fastmcp import FLAVOUR, ONLY_2, STDIO, WORDING
 
 __all__ = ["FEATURES", "FLAVOUR"]
@@ -207,6 +207,75 @@ FEATURES = [
             options='lifespan=opens("orders")',
         )
         for suffix, own in (("", ', lifespan=opens("scratch")'), ("-inherited", ""))
+    ),
+    Feature(
+        "mount-masked",
+        """
+        part = FastMCP("part")
+
+        class Counts(Middleware):
+            async def on_call_tool(self, context, call_next):
+                seen.append(context.message.name)
+                return await call_next(context)
+
+        @part.tool
+        async def divide(n: int, ctx: Context) -> str:
+            return f"{1 // n} {seen}"
+
+        seen = []
+        part.add_middleware(Counts())
+        mcp.add_middleware(Counts())
+        mcp.mount(part, "part")
+        """,
+        [call("part_divide", n=1), call("part_divide", n=0)],
+        options="mask_error_details=True",
+        transports=STDIO,
+    ),
+    Feature(
+        "mounted-context",
+        """
+        part = FastMCP("part")
+
+        @part.tool
+        async def where(ctx: Context) -> str:
+            return ctx.fastmcp.name
+
+        mcp.mount(part, "part")
+        """,
+        [call("part_where")],
+        lines=ONLY_2,
+        transports=STDIO,
+        flagged="MCP514",
+    ),
+    Feature(
+        "mounted-routes",
+        """
+        from starlette.responses import PlainTextResponse
+
+        part = FastMCP("part")
+
+        @part.custom_route("/part", methods=["GET"])
+        async def route(request):
+            return PlainTextResponse("ok")
+
+        mcp.mount(part, "part")
+        """,
+        [Probe("GET /part")],
+        transports=("http",),
+        alone=True,
+    ),
+    hooked(
+        "lookup",
+        """
+        async def on_call_tool(self, context, call_next):
+            tool = await context.fastmcp_context.fastmcp.get_tool(context.message.name)
+            if not tool.enabled or "private" in tool.tags:
+                raise ToolError("not for you")
+            context.message.arguments["n"] = 1
+            return await call_next(context)
+        """,
+        call("add", n=0),
+        lines=ONLY_2,
     ),
     Feature(
         "proxy",
