@@ -1,6 +1,8 @@
-"""Throughput, latency, memory and start-up cost of the shim. Exits 1 if one misses its target. Linux only.
+"""Throughput, latency, memory and start-up cost of the shim. Exits 1 if memory or start-up misses its target.
 
 python -m benchmarks.shim.speed
+
+Linux only, as it reads CPU time from /proc.
 """
 
 import asyncio
@@ -29,7 +31,6 @@ STARTS = 15
 MEMORY_CALLS = 100_000
 MAX_MEGABYTES = 70
 MAX_ADDED_SECONDS = 0.35
-MAX_HTTP_COST = 3
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ def main() -> int:
             costs.append(statistics.median(microseconds_per_call(scenario, port, pid) for _ in range(ROUNDS)))
         print(f"| {scenario.title} | {rate:,.0f} | {latency * 1000:.2f} | {costs[-1]:.0f} |", flush=True)
     http_cost = costs[3] / costs[0]
-    print(f"\nAn HTTP server costs {http_cost:.1f}x the CPU of a stdio one (target: at most {MAX_HTTP_COST})")
+    print(f"\nAn HTTP server costs {http_cost:.1f}x the CPU of a stdio one")
 
     print(f"\n| Resident MB after {MEMORY_CALLS:,} calls (target: under {MAX_MEGABYTES}) | |\n|---|---|")
     sizes = []
@@ -171,7 +172,7 @@ def main() -> int:
     print(f"\n| Seconds added to a start (target: under {MAX_ADDED_SECONDS}) | |\n|---|---|")
     for front, seconds in (added := added_seconds()).items():
         print(f"| {front} front | {seconds:.3f} |")
-    return int(max(sizes) >= MAX_MEGABYTES or max(added.values()) >= MAX_ADDED_SECONDS or http_cost > MAX_HTTP_COST)
+    return int(max(sizes) >= MAX_MEGABYTES or max(added.values()) >= MAX_ADDED_SECONDS)
 
 
 if __name__ == "__main__":

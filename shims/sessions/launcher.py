@@ -20,7 +20,6 @@ _FIRST_BACKOFF_SECONDS = 0.25
 _MAX_BACKOFF_SECONDS = 5
 _FORGET_SECONDS = 60
 _AT_ONCE_SECONDS = 10
-_BRIEF_GRACE_SECONDS = 1
 _MAX_EARLY_MESSAGES = 100
 
 
@@ -102,7 +101,7 @@ class Launcher:
 
     def retire(self, transport: Transport, lineage: str | None, *, has_memory: bool) -> None:
         """Close a connection in the background. A server that may have something to save gets time for that."""
-        grace = self._settings.limits.drain_timeout if has_memory or self.is_closing else _BRIEF_GRACE_SECONDS
+        grace = self._settings.limits.drain_timeout if has_memory or self.is_closing else None
         self.endings += self._has_fragile_tasks
         task = self.in_background(transport.close(grace))
         self._leaving[task] = transport, lineage

@@ -189,7 +189,8 @@ class LegacySession:
 
     @property
     def _has_memory(self) -> bool:
-        return self._calls > 0 and not self._services.settings.stateless
+        holds_state = not self._transport or self._transport.holds_state
+        return self._calls > 0 and holds_state and not self._services.settings.stateless
 
     @property
     def _may_resume(self) -> bool:

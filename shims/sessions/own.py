@@ -83,7 +83,7 @@ class OwnSessions:
         if not session.tenant or self._sessions.get(session.tenant) is not session:
             return
         del self._sessions[session.tenant]
-        if is_loss and (session.calls or (session.handle and session.hello)) and not self._settings.stateless:
+        if is_loss and (session.has_memory or (session.handle and session.hello)):
             session.loss = self._losses.record(session.tenant, session.caller, reason)
 
     def _add(self, request: Request, tenant: str) -> Session:

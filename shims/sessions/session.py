@@ -88,6 +88,11 @@ class Session:
         return self.lineage is not None
 
     @property
+    def has_memory(self) -> bool:
+        transport = self.link.transport
+        return bool(self.calls and transport and transport.holds_state) and not self._around.settings.stateless
+
+    @property
     def idle_since(self) -> float | None:
         return None if self.users or self.watchers else self.last_used
 
@@ -148,8 +153,7 @@ class Session:
         self.router.abandon_all(reason)
         self.link.fail(TransportError(reason))
         if self.link.transport:
-            has_memory = bool(self.calls) and not self._around.settings.stateless
-            self._around.launcher.retire(self.link.transport, self.lineage, has_memory=has_memory)
+            self._around.launcher.retire(self.link.transport, self.lineage, has_memory=self.has_memory)
 
     def present(self, result: Message) -> Message:
         """A final result, as a Modern client gets it."""

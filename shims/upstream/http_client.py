@@ -96,6 +96,10 @@ class HttpClient:
         header = response.headers.get
         return Refused(cause, response.status, header("www-authenticate"), message, header("retry-after"))
 
+    @property
+    def has_cookies(self) -> bool:
+        return bool(self._session and self._session.cookie_jar)
+
     async def close(self) -> None:
         self._is_closed = True
         if self._session:

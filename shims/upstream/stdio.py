@@ -25,6 +25,7 @@ _LAST_OUTPUT_SECONDS = 0.2
 class StdioTransport(asyncio.SubprocessProtocol):
     """The child writes straight to our stderr, so no amount of logging can fill a pipe of ours."""
 
+    holds_state = True
     _process: asyncio.SubprocessTransport
     _stdin: asyncio.WriteTransport
     _tree: ProcessTree
@@ -91,7 +92,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
     def abandon(self, request_id: RequestId) -> None:
         self._unanswered.forget(request_id)
 
-    async def close(self, grace: float = GRACE_SECONDS) -> None:
+    async def close(self, grace: float | None = None) -> None:
         self._error = self._error or TransportError(f"the connection to {self._name} is closed")
         await asyncio.shield(self._end(grace))
 
@@ -163,13 +164,13 @@ class StdioTransport(asyncio.SubprocessProtocol):
             self._error = TransportError(cause)
             self._receiver.closed(self._error)
 
-    def _end(self, grace: float = GRACE_SECONDS) -> asyncio.Task[None]:
-        asyncio.get_running_loop().call_later(grace, self._out_of_grace.set)
+    def _end(self, grace: float | None = None) -> asyncio.Task[None]:
+        asyncio.get_running_loop().call_later(GRACE_SECONDS if grace is None else grace, self._out_of_grace.set)
         if self._ending is None:
             self._ending = asyncio.create_task(self._stop(grace))
         return self._ending
 
-    async def _stop(self, grace: float) -> None:
+    async def _stop(self, grace: float | None) -> None:
         """The specification's order: close the input, then SIGTERM, then SIGKILL."""
         try:
             self._flush()
@@ -181,7 +182,7 @@ class StdioTransport(asyncio.SubprocessProtocol):
                 self._report(f"{self._name} {_describe_exit(self._process.get_returncode() or 0)}")
             else:
                 self._report(f"{self._name} closed its input or output")
-                if grace > GRACE_SECONDS:
+                if grace is not None:
                     logger.warning("%s did not exit in time, so it is killed (--drain-timeout)", self._name)
             self._tree.terminate()
             await _within(GRACE_SECONDS, self._exited, self._output_ended)

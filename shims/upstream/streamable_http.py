@@ -16,7 +16,6 @@ from shims.upstream.messages import Unreadable, parse
 from shims.upstream.network import Disconnected
 from shims.upstream.sse import EventParser
 from shims.upstream.transport import (
-    GRACE_SECONDS,
     Message,
     Receiver,
     Refused,
@@ -76,6 +75,10 @@ class StreamableHttpTransport:
         self._lost: TransportError | None = None
         self._closing: asyncio.Task[None] | None = None
 
+    @property
+    def holds_state(self) -> bool:
+        return "mcp-session-id" in self._session or bool(self._post_url) or self._client.has_cookies
+
     def send(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
         if self._closing:
             raise TransportError("the connection to the HTTP server is closed")
@@ -99,7 +102,7 @@ class StreamableHttpTransport:
         if task := self._requests.pop(request_id, None):
             task.cancel()
 
-    async def close(self, grace: float = GRACE_SECONDS) -> None:
+    async def close(self, grace: float | None = None) -> None:
         await asyncio.shield(self._end())
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:

@@ -62,6 +62,10 @@ class Receiver(Protocol):
 class Transport(Protocol):
     """One connection: a process on stdio, a session over HTTP."""
 
+    @property
+    def holds_state(self) -> bool:
+        """Whether the server can tell this connection from the next, and so remember anything for it alone."""
+
     def send(self, message: Message, headers: Mapping[str, str] | None = None) -> None:
         """Queue a message, with extra headers if it goes over HTTP.
 
@@ -72,10 +76,11 @@ class Transport(Protocol):
     def abandon(self, request_id: RequestId) -> None:
         """Stop waiting for a response, and close the request's stream if it has one."""
 
-    async def close(self, grace: float = GRACE_SECONDS) -> None:
+    async def close(self, grace: float | None = None) -> None:
         """Deliver what is queued, briefly, then end the session or the process tree.
 
-        A process has `grace` seconds to exit by itself. Another call may shorten that.
+        A process has `grace` seconds to exit by itself, and its kill is logged. Another call may shorten that. With no
+        `grace` it has a moment, and nobody cares how it ends.
         """
 
 

@@ -75,6 +75,7 @@ class Session:
     """One connection: what a process is on stdio."""
 
     def __init__(self, server, receiver):
+        self.holds_state = True
         self.messages = []
         self.is_open = True
         self._server = server
@@ -121,10 +122,10 @@ class Session:
     def abandon(self, request_id):
         pass
 
-    async def close(self, grace=1):
+    async def close(self, grace=None):
         self.grace = grace
         if self._server.exit_seconds:
-            await asyncio.sleep(min(self._server.exit_seconds, grace))
+            await asyncio.sleep(min(self._server.exit_seconds, grace or 1))
         self.is_open = False
 
     def _crash(self):

@@ -2,14 +2,17 @@
 
 import asyncio
 import json
+import shlex
 import socket
 
 import httpx
+import pytest
 
+from shims import Limits, Settings, Url, create_app
 from shims.asgi import respond
 from shims.countdown import Countdown
 from shims.front.connection import Connection
-from tests.loopback import free_port
+from tests.loopback import free_port, scripted
 from tests.shims.production.clients import Legacy, Modern, accept, until
 from tests.shims.production.running import BY_HEADER, is_alive, served, shim
 
@@ -124,6 +127,32 @@ async def test_it_is_ready_only_while_an_http_server_answers(ledger):
         with socket.create_server(("127.0.0.1", port)):
             await until(lambda: running.get("/readyz").status_code == 200)
         assert running.get("/readyz").status_code == 503
+
+
+async def test_a_server_that_outstays_even_a_short_drain_is_killed_and_that_is_logged(ledger):
+    ledger.command = ["sh", "-c", f"{shlex.join(ledger.command)}; sleep 300"]
+    with shim(ledger, "--single-client", "--drain-timeout", "0.2") as running:
+        await running.modern().call("pid")
+        running.process.terminate()
+        assert await running.exit_status() == 0
+    assert "killed (--drain-timeout)" in running.log.read_text()
+
+
+@pytest.mark.parametrize("headers", [{}, {"mcp-session-id": "1"}, {"set-cookie": "a=1"}], ids=str)
+async def test_an_http_server_loses_memory_only_if_it_could_have_had_any(headers):
+    async def script(exchange):
+        if "id" not in exchange.message:
+            exchange.reply(202 if exchange.method == "POST" else 405)
+        else:
+            exchange.result({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "content": []}, headers)
+
+    async with scripted(script) as (origin, _):
+        settings = Settings(single_client=True, limits=Limits(idle_timeout=0.05))
+        async with (app := create_app(Url(f"{origin}/mcp"), settings)).serving() as running:
+            client = Modern("http://localhost", transport=httpx.ASGITransport(app))
+            assert (await client.call("first")).result
+            await until(lambda: not running.gauges()["sessions"])
+            assert ("error" in (await client.call("second")).message) == bool(headers)
 
 
 async def test_an_idle_connection_is_closed_and_a_busy_one_is_not():
