@@ -2,16 +2,29 @@
 
 import re
 from collections.abc import Iterable
-from enum import IntEnum
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
 
 import libcst as cst
 
 from codemods.model import library
 from codemods.model.classes import CONTEXT, REQUEST_CONTEXT, SERVER_SESSION, seems
-from codemods.model.library import Does, Shape, annotated_shape
+from codemods.model.library import Does, Shape
+from codemods.model.ownership import (
+    EDITS_EITHER,
+    FOREIGN,
+    REQUEST,
+    SCALAR,
+    UNKNOWN,
+    Owner,
+    Value,
+    declared,
+    either,
+    holding,
+    lent,
+    reading,
+    writing,
+)
 from codemods.model.sharing import is_reassigned, is_table, is_target, matches
 from codemods.syntax import scopes, tree
 from codemods.syntax.comments import comments_above
@@ -19,46 +32,17 @@ from codemods.syntax.nodes import argument, last_name, parameters, string_value
 from codemods.syntax.project import Project
 from codemods.syntax.values import Defined, External, Instance, Local
 
-
-class Owner(IntEnum):
-    OWN = 0
-    GIVEN = 1
-    """The caller's."""
-    SEEN = 2
-    """Shared, but constant or already counted as read."""
-    LIVE = 3
-    """Shared, so that looking into it is a read."""
-
-
-class Value(NamedTuple):
-    shape: Shape = Shape.SCALAR
-    owner: Owner = Owner.OWN
-    holds: Owner = Owner.OWN
-    kind: str = ""
-    """`context` for what the SDK hands to a handler, or the library name that made it."""
-    is_mixed: bool = False
-    """Whether it is shared on some paths, and the call's own on others."""
-
-    @property
-    def element(self) -> "Value":
-        if self.shape <= Shape.FLAT:
-            return SCALAR
-        owner = Owner.SEEN if self.owner is Owner.LIVE else max(self.owner, self.holds)
-        shape = {Shape.NESTED: Shape.FLAT, Shape.PLAIN: Shape.PLAIN}.get(self.shape, Shape.OBJECT)
-        return Value(shape, owner, owner, is_mixed=self.is_mixed or self.owner < Owner.SEEN <= owner)
-
-
-SCALAR, UNKNOWN, REQUEST = Value(), Value(Shape.OBJECT, Owner.LIVE), Value(Shape.OBJECT, Owner.SEEN, kind="context")
-_FOREIGN = Value(Shape.OBJECT, is_mixed=True)
-"""The result of a call that cannot be followed."""
 Outcome = tuple[Value, Does]
 
 RECORDERS = tuple(f"mcp_support.{name}" for name in ("once", "once_async", "once_as", "first_time", "unchanged"))
+SUPPRESS = "contextlib.suppress"
+_LOGGERS = ("logging", "structlog")
+_KEPT_KINDS = (*_LOGGERS, "context", "pathlib", "re.")
+_CALLABLES = ("partial", "super", "type")
 _CONTEXTS = (*CONTEXT, *REQUEST_CONTEXT, SERVER_SESSION, "fastmcp.Context")
 _REPEATABLE = re.compile(r"#\s*migrate:\s*repeatable\b")
 _RUNNING = (cst.Call, cst.Attribute, cst.Subscript, cst.Name, cst.WithItem, cst.Await)
 _COMPREHENSIONS = cst.ListComp | cst.SetComp | cst.GeneratorExp
-_EDITS = Does.EDITS | Does.EDITS_GIVEN
 _HOLDING = cst.Return | cst.Element | cst.DictElement | cst.IfExp | cst.BooleanOperation
 _LOOKING = (
     *(cst.For, cst.CompFor, cst.FormattedStringExpression, cst.Comparison, cst.ComparisonTarget, cst.BinaryOperation),
@@ -77,39 +61,6 @@ def is_repeatable(function: cst.FunctionDef) -> bool:
 
 def decorator_name(decorator: cst.Decorator) -> cst.BaseExpression:
     return decorator.decorator.func if isinstance(decorator.decorator, cst.Call) else decorator.decorator
-
-
-def _either(values: Iterable[Value]) -> Value:
-    found = [each for each in values if each != SCALAR] or [SCALAR]
-    kinds = {each.kind for each in found}
-    owners = {each.owner for each in found}
-    is_mixed = min(owners) < Owner.SEEN <= max(owners) or any(each.is_mixed for each in found)
-    shape, holds = max(each.shape for each in found), max(each.holds for each in found)
-    return Value(shape, max(owners), holds, kinds.pop() if len(kinds) == 1 else "", is_mixed)
-
-
-def _holding(values: Iterable[Value]) -> Value:
-    """A new collection of these."""
-    inner = _either(values)
-    shape = Shape(min(inner.shape + 1, Shape.PLAIN)) if inner.shape <= Shape.PLAIN else Shape.HOLDER
-    return Value(shape, Owner.OWN, max(inner.owner, inner.holds))
-
-
-def _declared(value: Value, annotation: cst.Annotation | None) -> Value:
-    shape = annotated_shape(tree.code(annotation.annotation)) if annotation else Shape.OBJECT
-    if shape in (Shape.SCALAR, Shape.OBJECT):
-        return SCALAR if shape is Shape.SCALAR else value
-    return Value(shape) if value == _FOREIGN else value._replace(shape=shape)
-
-
-def _look(value: Value) -> Does:
-    return Does.READS if value.owner is Owner.LIVE and value.shape is not Shape.SCALAR else Does.NOTHING
-
-
-def _write(value: Value) -> Does:
-    does = Does.ACTS | Does.STORES if value.owner >= Owner.SEEN or value.is_mixed else Does.EDITS
-    is_callers = value.owner is Owner.GIVEN or value.is_mixed or value.kind == "context"
-    return does | _EDITS if is_callers else does
 
 
 def _all(effects: Iterable[Does]) -> Does:
@@ -151,13 +102,13 @@ class Frame:
             if passed := call and argument(call, name, position):
                 given[name] = self.value(passed.value)
             elif starred:
-                given[name] = _either(starred)
+                given[name] = either(starred)
             elif default := defaults[name]:
                 given[name] = value if (value := self.enter(None).value(default)) == SCALAR else UNKNOWN
         for rest in (function.params.star_arg, function.params.star_kwarg):
             if isinstance(rest, cst.Param):
-                given[rest.name.value] = _holding(self.value(each.value) for each in (call.args if call else ()))
-        return self.enter(function, {name: _lent(value) for name, value in given.items()})
+                given[rest.name.value] = holding(self.value(each.value) for each in (call.args if call else ()))
+        return self.enter(function, {name: lent(value) for name, value in given.items()})
 
     def value(self, node: cst.CSTNode) -> Value:
         return self._outcome(node)[0]
@@ -166,7 +117,7 @@ class Frame:
         """What a node does, apart from its operands."""
         value, does = self._outcome(node)
         parent = tree.parent(node)
-        if not isinstance(parent, _LOOKING) or not _look(value) or scopes.binder(node) or _is_identity(parent):
+        if not isinstance(parent, _LOOKING) or not reading(value) or scopes.binder(node) or _is_identity(parent):
             return does
         is_drained = isinstance(parent, cst.For | cst.CompFor) and value.shape is Shape.OBJECT
         return does | Does.READS | (Does.ACTS if is_drained else Does.NOTHING)
@@ -205,7 +156,7 @@ class Frame:
             self._known[function] = SCALAR, Does.NOTHING
             does = self.does(function.body) & ~Does.EDITS
             exits = [each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function]
-            value = _declared(_either(self.value(each.value) for each in exits if each.value), function.returns)
+            value = declared(self._one_of([each.value for each in exits if each.value]), function.returns)
             if any(scopes.function_of(each) is function for each in tree.inside(function.body, cst.Yield)):
                 value, does = UNKNOWN, does and does | Does.ACTS
             elif does & Does.STORES and any(map(self._names_a_collection, exits)):
@@ -223,14 +174,14 @@ class Frame:
             value, does = self._evaluate(node)
             holder = tree.parent(node)
             if isinstance(holder, cst.AnnAssign) and holder.value is node:
-                value = _declared(value, holder.annotation)
+                value = declared(value, holder.annotation)
             self._known[node] = value, does
         return self._known[node]
 
     def _evaluate(self, node: cst.CSTNode) -> Outcome:
         match node:
             case cst.Attribute() | cst.Subscript() if is_target(node):
-                return SCALAR, _write(self.value(node.value))
+                return SCALAR, writing(self.value(node.value))
             case cst.Name():
                 return self._name(node)
             case cst.Attribute():
@@ -253,22 +204,27 @@ class Frame:
             case cst.StarredElement() | cst.StarredDictElement():
                 return self.value(node.value).element
             case cst.IfExp():
-                return _either(map(self.value, (node.body, node.orelse)))
+                return self._one_of([node.body, node.orelse])
             case cst.BooleanOperation():
-                return _either(map(self.value, (node.left, node.right)))
+                return self._one_of([node.left, node.right])
             case cst.BinaryOperation():
                 left, right = self.value(node.left), self.value(node.right)
                 if left == SCALAR and not isinstance(node.operator, cst.Multiply):
                     return SCALAR
-                both = _either((left, right))
+                both = either((left, right))
                 return Value(both.shape, Owner.OWN, both.element.owner, left.kind)
             case cst.List() | cst.Tuple() | cst.Set() | cst.Dict():
-                return _holding(map(self.value, node.elements)) if node.elements else Value(Shape.HOLDER)
+                return holding(map(self.value, node.elements)) if node.elements else Value(Shape.HOLDER)
             case cst.ListComp() | cst.SetComp() | cst.GeneratorExp() | cst.DictComp():
-                return _holding([self.value(node.elt if isinstance(node, _COMPREHENSIONS) else node.value)])
+                return holding([self.value(node.elt if isinstance(node, _COMPREHENSIONS) else node.value)])
             case cst.Lambda() | cst.Yield():
                 return Value(Shape.OBJECT)
         return SCALAR
+
+    def _one_of(self, nodes: list[cst.BaseExpression]) -> Value:
+        """An empty collection says nothing about what the others hold."""
+        found = either(map(self.value, [each for each in nodes if tree.code(each) not in ("[]", "{}")] or nodes))
+        return Value(Shape.HOLDER) if found == SCALAR and any(self.value(each).shape for each in nodes) else found
 
     def _name(self, name: cst.Name) -> Outcome:
         is_set = is_target(name)
@@ -279,12 +235,12 @@ class Frame:
         while frame and not (bindings and frame._has(scopes.lookup(name.value, name)[0])):
             frame = frame._outer
         if frame is None or isinstance(scopes.binder(bindings[0]), cst.ImportAlias):
-            return (SCALAR, _write(UNKNOWN)) if is_set else self._shared(name, name.value)
-        value = _either(map(frame._bound, bindings))
+            return (SCALAR, writing(UNKNOWN)) if is_set else self._shared(name, name.value)
+        value = either(map(frame._bound, bindings))
         if frame is not self:
-            return _lent(value), _write(_lent(Value(Shape.OBJECT))) if is_set else Does.NOTHING
+            return lent(value), writing(lent(Value(Shape.OBJECT))) if is_set else Does.NOTHING
         is_grown = isinstance(scopes.binder(name), cst.AugAssign) and Shape.SCALAR < value.shape < Shape.OBJECT
-        return value, _write(value) if is_grown else Does.NOTHING
+        return value, writing(value) if is_grown else Does.NOTHING
 
     def _has(self, binding: cst.Name) -> bool:
         """Whether a variable is one of this function's."""
@@ -304,9 +260,10 @@ class Frame:
             value = self._given.get(binding.value, Value(Shape.OBJECT, Owner.SEEN if is_lambdas else Owner.OWN))
             if binder.star:
                 return value._replace(shape=Shape.HOLDER)
-            return _declared(value, binder.annotation)._replace(kind=value.kind or self._value_type(binding))
+            return declared(value, binder.annotation)._replace(kind=value.kind or self._value_type(binding))
         if isinstance(binder, cst.For | cst.CompFor):
-            return self.value(binder.iter).element
+            walked = self._walked(binder.iter)
+            return walked if binder.target is binding else walked.element
         holder = tree.parent(binder) if isinstance(binder, cst.AssignTarget | cst.AsName) else binder
         if isinstance(holder, cst.Assign | cst.AnnAssign | cst.AugAssign | cst.NamedExpr) and holder.value:
             part = tree.parent(binding)
@@ -329,7 +286,7 @@ class Frame:
             if isinstance(access, cst.Attribute | cst.Subscript) and access.value is use:
                 call = tree.call_of(access) if last_name(access) in library.MUTATORS else None
                 added += [each.value for each in call.args] if call else [*filter(None, [scopes.assigned(access)])]
-        filling = _holding(map(self.value, added))
+        filling = holding(map(self.value, added))
         is_empty = tree.code(scopes.assigned(binding) or binding) in ("[]", "{}", "set()")
         shape = filling.shape if is_empty and added else max(value.shape, filling.shape)
         return value._replace(shape=shape, holds=max(value.holds, filling.holds))
@@ -349,7 +306,7 @@ class Frame:
         first = project.sources(node)[0]
         holder = tree.parent(first)
         is_made = first is not node and not scopes.binder(first) and tree.code(first) != "None"
-        value = self.enter(None).value(first) if is_made else _declared(UNKNOWN, getattr(holder, "annotation", None))
+        value = self.enter(None).value(first) if is_made else declared(UNKNOWN, getattr(holder, "annotation", None))
         return self._held(value, name, is_literal=bool(getattr(first, "elements", ())))
 
     def _held(self, value: Value, name: str, *, is_literal: bool = False) -> Outcome:
@@ -371,6 +328,8 @@ class Frame:
         owners = project.values(owner, anywhere=True)
         if owners and all(isinstance(each, External | Local | Defined) for each in owners):
             return self._shared(node, name)
+        if holder == FOREIGN and name in library.PLAIN_FIELDS:
+            return SCALAR, Does.NOTHING
         if holder.kind not in ("", "lifespan") or holder.shape is not Shape.OBJECT:
             is_scalar = name in library.SCALAR_MEMBERS or name in ("name", "stem", "suffix") or name.startswith("st_")
             return SCALAR if is_scalar else holder, Does.NOTHING
@@ -382,12 +341,13 @@ class Frame:
         if not owners and matches(project, rf"property\s+(?:async )?def {name}\("):
             return UNKNOWN, Does.ACTS
         fields = [each for each in members if not isinstance(scopes.binder(each), cst.AugAssign)]
-        value = _either(self._field(each, holder) for each in fields) if fields else holder.element
+        value = either(self._field(each, holder) for each in fields) if fields else holder.element
         if holder.owner is not Owner.LIVE:
             return value, Does.NOTHING
         if not members and not matches(project, rf"(?m)(?:self\.|^[ \t]+){name}[ \t]*[:=]"):
             return UNKNOWN, Does.ACTS
-        return self._held(value, name)
+        is_other = rf"(?m)(?:self\.|^[ \t]+){name}[ \t]*(?:=|:(?![ \t]*(?:bool|int|str|float)\b))"
+        return self._held(value if members or matches(project, is_other) else SCALAR, name)
 
     def _field(self, member: cst.CSTNode, holder: Value) -> Value:
         """What an object holds under one of the assignments in its class."""
@@ -402,16 +362,16 @@ class Frame:
             if value != SCALAR:
                 kind = made.kind if made.kind.startswith(_KEPT_KINDS) else ""
                 value = value._replace(holds=owner, kind=kind, is_mixed=holder.element.is_mixed and not is_common)
-        return _declared(value, declaration.annotation) if isinstance(declaration, cst.AnnAssign) else value
+        return declared(value, declaration.annotation) if isinstance(declaration, cst.AnnAssign) else value
 
     def _item(self, node: cst.Subscript) -> Outcome:
         holder, index = self.value(node.value), node.slice[0].slice
         if isinstance(index, cst.Slice):
-            return Value(holder.shape, Owner.OWN, holder.element.owner), _look(holder)
+            return Value(holder.shape, Owner.OWN, holder.element.owner), reading(holder)
         if holder.kind == "lifespan" and isinstance(index, cst.Index) and (key := string_value(index.value)):
             return self._held(UNKNOWN, re.escape(key))
         is_ours = holder.shape is Shape.OBJECT and matches(self.project, r"def __getitem__\(")
-        return holder.element, Does.ACTS if is_ours and not holder.kind else _look(holder)
+        return holder.element, Does.ACTS if is_ours and not holder.kind else reading(holder)
 
     def _call(self, call: cst.Call) -> Outcome:
         project, callee = self.project, call.func
@@ -426,7 +386,7 @@ class Frame:
         defined = [] if is_variable else project.definitions(callee)
         if defined and len(defined) == len(values):
             outcomes = [self._defined(each, call) for each in defined]
-            return _either(value for value, _ in outcomes), _all(does for _, does in outcomes)
+            return either(value for value, _ in outcomes), _all(does for _, does in outcomes)
         outside = [each.name for each in values if isinstance(each, External)]
         if len(outside) == len(values) == 1 and not is_variable and not outside[0].startswith("os.environ."):
             return self._library(outside[0], call)
@@ -435,7 +395,7 @@ class Frame:
     def _recorded(self, call: cst.Call) -> Value:
         if last_name(call.func) == "once_as":
             return Value(Shape.OBJECT, kind=next(iter(self.project.qualified(call.args[0].value)), ""))
-        return self.value(call.args[0].value)._replace(owner=Owner.SEEN) if _pins(call) else Value(Shape.PLAIN)
+        return self.value(call.args[0].value)._replace(owner=Owner.SEEN) if _pins(call) else SCALAR
 
     def _unknown(self, call: cst.Call) -> Outcome:
         """It may change a collection that it is handed, which matters if that is used again."""
@@ -443,8 +403,9 @@ class Frame:
         for each in (each.value for each in call.args if isinstance(each.value, cst.Name) and not each.star):
             value = self.value(each)
             if Shape.SCALAR < value.shape < Shape.OBJECT and (value.owner is Owner.GIVEN or later_uses(each, call)):
-                does |= _write(value)
-        return _FOREIGN, does
+                does |= writing(value)
+        shape = library.PLAIN_RESULTS.get(last_name(call.func)) if isinstance(call.func, cst.Attribute) else None
+        return FOREIGN if shape is None else Value(shape), does
 
     def _defined(self, definition: cst.FunctionDef | cst.ClassDef | cst.Lambda, call: cst.Call) -> Outcome:
         if isinstance(definition, cst.Lambda):
@@ -461,12 +422,12 @@ class Frame:
     def _invoke(self, function: cst.FunctionDef, call: cst.Call | None, receiver: Value | None = None) -> Outcome:
         decorators = _decorators(function)
         if decorators & library.CACHES:
-            return _declared(UNKNOWN, function.returns), Does.NOTHING
+            return declared(UNKNOWN, function.returns), Does.NOTHING
         value, does = self.called(function, call, receiver).summary()
         if is_repeatable(function):
             return value, Does.READS if does else does
         if decorators - library.PLAIN_DECORATORS or self._is_overridden(function):
-            return _declared(_FOREIGN, function.returns), does | Does.ACTS | Does.WRAPPED
+            return declared(FOREIGN, function.returns), does | Does.ACTS | Does.WRAPPED
         if value.owner is Owner.GIVEN and not self._given:
             value = value._replace(owner=Owner.OWN)
         return value, does | Does.EDITS if does & Does.EDITS_GIVEN else does
@@ -480,7 +441,7 @@ class Frame:
 
     def construct(self, cls: cst.ClassDef, call: cst.Call | None) -> Outcome:
         """Making an object of one of the project's classes."""
-        made = _holding(self.value(each.value) for each in (call.args if call else ()))._replace(shape=Shape.OBJECT)
+        made = holding(self.value(each.value) for each in (call.args if call else ()))._replace(shape=Shape.OBJECT)
         does = Does.NOTHING
         for each in self.project.lineage(cls):
             if isinstance(each, str):
@@ -501,13 +462,13 @@ class Frame:
         if name == "getattr" and len(given) > 1:
             key = string_value(call.args[1].value) or ""
             is_named = key.isidentifier()
-            return self._member(call.args[0].value, key, call) if is_named else (given[0].element, _look(given[0]))
+            return self._member(call.args[0].value, key, call) if is_named else (given[0].element, reading(given[0]))
         if name == "next":
             is_count = any(
                 re.match(r"(itertools\.)?count\(", tree.code(each)) for each in self.project.sources(call.args[0].value)
             )
             is_fresh = isinstance(call.args[0].value, cst.GeneratorExp)
-            return SCALAR if is_count else given[0].element, Does.NOTHING if is_fresh else _write(given[0])
+            return SCALAR if is_count else given[0].element, Does.NOTHING if is_fresh else writing(given[0])
         if name == "print":
             target = argument(call, "file")
             return SCALAR, Does.ACTS if target and last_name(target.value) != "stderr" else Does.NOTHING
@@ -521,17 +482,29 @@ class Frame:
         if shape is Shape.OBJECT:
             kind = {"uuid": "uuid.UUID", "pathlib": "pathlib.Path"}.get(name.partition(".")[0], name)
             kind = next((each for each in library.CARRIED_TYPES if f"{kind}.".startswith(f"{each}.")), kind)
-            return Value(shape, holds=_holding(given).holds, kind="" if name.endswith(_CALLABLES) else kind), does
+            return Value(shape, holds=holding(given).holds, kind="" if name.endswith(_CALLABLES) else kind), does
         if shape is not None:
             return Value(shape), does
-        parts = [value for value, each in zip(given, call.args, strict=False) if last_name(each.keyword) != "key"]
-        elements = _either(each.element for each in parts) if name != "map" else UNKNOWN
+        parts = [each.value for each in call.args if not each.keyword]
+        elements = either(map(self._walked, parts)) if name != "map" else UNKNOWN
         if re.fullmatch(r"min|max|\w+\.choice", name):
-            return _either(parts) if len(parts) > 1 else elements, does
+            return either(map(self.value, parts)) if len(parts) > 1 else elements, does
         if name.startswith(("copy.", "dataclasses.")):
-            return given[0]._replace(owner=Owner.OWN, holds=Owner.OWN if "deep" in name else elements.owner), does
-        is_nested = name in ("enumerate", "zip", "dict") or name.startswith("itertools")
-        return _holding([_holding([*parts, elements]).element if is_nested else elements]), does
+            return given[0]._replace(
+                owner=Owner.OWN, holds=Owner.OWN if "deep" in name else given[0].element.owner
+            ), does
+        if name.startswith("collections.") or name == "frozenset":
+            return holding([elements])._replace(shape=Shape.HOLDER), does
+        if name == "dict":
+            held = (value if each.keyword else value.element for value, each in zip(given, call.args, strict=False))
+            return holding(held) if call.args else Value(Shape.HOLDER), does
+        is_nested = name in ("enumerate", "zip", "itertools.product")
+        return holding([holding([elements]) if is_nested else elements]) if call.args else Value(Shape.HOLDER), does
+
+    def _walked(self, node: cst.BaseExpression) -> Value:
+        """What iterating gives."""
+        is_dict = {getattr(each, "cls", None) for each in self.project.values(node, anywhere=True)} == {"dict"}
+        return SCALAR if is_dict else self.value(node).element
 
     def _consumed(self, passed: cst.BaseExpression) -> Does:
         """A library function looks into its arguments, and may call them."""
@@ -540,25 +513,27 @@ class Frame:
         is_named = isinstance(passed, cst.Name | cst.Attribute)
         functions = [each for each in self.project.definitions(passed) if isinstance(each, cst.FunctionDef)]
         called = [each for each in functions if is_named and "property" not in _decorators(each)]
-        return _look(self.value(passed)) | _all(self._invoke(each, None)[1] for each in called)
+        return reading(self.value(passed)) | _all(self._invoke(each, None)[1] for each in called)
 
     def _method(self, method: cst.Attribute, call: cst.Call) -> Outcome:
         """A method that is not the project's own, judged by the object that it is called on."""
         holder, name = self.value(method.value), method.attr.value
-        looks = _look(holder) | _all(self._consumed(each.value) for each in call.args)
+        looks = reading(holder) | _all(self._consumed(each.value) for each in call.args)
         is_logger = holder.kind.startswith(_LOGGERS) or re.search("(^|_)log(ger)?$", last_name(method.value).lower())
         if name in library.LOG_LEVELS and is_logger and holder.shape is Shape.OBJECT:
             return holder, Does.NOTHING
         if holder.kind == "context" or name in ("get_context", "current_context"):
             if name in library.HARMLESS_ON_CONTEXT or name in library.SCALAR_MEMBERS:
                 return REQUEST, Does.NOTHING
-            does = Does.ACTS | _write(holder) if name == "set_state" else Does.ACTS
+            does = Does.ACTS | writing(holder) if name == "set_state" else Does.ACTS
             return UNKNOWN, Does.READS if name == "get_state" else does
         if self.project.is_instance(method.value, "contextvars.ContextVar"):
-            return REQUEST if name == "get" else SCALAR, Does.NOTHING if name == "get" else _EDITS
+            return REQUEST if name == "get" else SCALAR, Does.NOTHING if name == "get" else EDITS_EITHER
         if holder.kind == "pathlib.Path" and name not in library.PATH_NAMES and name != "as_posix":
             if name == "stat":
                 return Value(Shape.OBJECT, kind="os.stat"), Does.READS
+            if name in ("glob", "rglob", "iterdir"):
+                return Value(Shape.HOLDER, kind="paths"), Does.READS
             return (SCALAR, Does.READS) if name in library.PATH_READS else self._unknown(call)
         if holder.kind == "lifespan" and name == "get" and call.args and (key := string_value(call.args[0].value)):
             return self._held(UNKNOWN, re.escape(key))
@@ -573,11 +548,12 @@ class Frame:
         if not is_data and (is_other or is_ours or self._is_foreign(method.value)):
             return self._unknown(call)
         if name in library.MUTATORS:
-            return holder.element if name in library.LOOKUPS else SCALAR, _write(holder) | looks
+            return holder.element if name in library.LOOKUPS else SCALAR, writing(holder) | looks
         if name in library.LOOKUPS:
-            return _either([holder.element, *(self.value(each.value) for each in call.args[1:])]), looks
+            return either([holder.element, *(self.value(each.value) for each in call.args[1:])]), looks
         if name in library.VIEWS:
-            return _holding([SCALAR if name == "keys" else holder.element]), looks
+            inner = {"keys": SCALAR, "items": holding([holder.element])}.get(name, holder.element)
+            return holding([inner]), looks
         if name in library.SPLITTERS or (name in library.SCALAR_MEMBERS and not holder.kind.startswith("datetime")):
             return Value(Shape.FLAT) if name in library.SPLITTERS else SCALAR, looks
         if holder.kind and is_data:
@@ -588,12 +564,6 @@ class Frame:
         """Whether an object is known to be of a class from another package."""
         classes = (each.cls for each in self.project.values(node, anywhere=True) if isinstance(each, Instance))
         return any(isinstance(cls, str) and "." in cls for each in classes for cls in self.project.lineage(each))
-
-
-SUPPRESS = "contextlib.suppress"
-_LOGGERS = ("logging", "structlog")
-_KEPT_KINDS = (*_LOGGERS, "context", "pathlib", "re.")
-_CALLABLES = ("partial", "super", "type")
 
 
 def later_uses(name: cst.Name, after: cst.CSTNode) -> list[cst.Name]:
@@ -611,11 +581,6 @@ def _is_identity(test: cst.CSTNode) -> bool:
 
 def _pins(call: cst.Call) -> bool:
     return last_name(call.func).endswith("unchanged")
-
-
-def _lent(value: Value) -> Value:
-    """A value as the function that is given it sees it."""
-    return value if value == SCALAR else value._replace(owner=max(value.owner, Owner.GIVEN))
 
 
 def _decorators(function: cst.FunctionDef) -> set[str]:

@@ -62,6 +62,7 @@ _CALLS = [
     (r"(random|secrets)\.choices?|random\.sample", Does.DRAWS, None),
     (r"uuid\.uuid[1467]|datetime\.date(time)?\.(now|utcnow|today)", Does.DRAWS, Shape.OBJECT),
     (r"os\.path\.(l?exists|is(file|dir|link)|get\w+|realpath)", Does.READS, Shape.SCALAR),
+    (r"json\.load", Does.ACTS, Shape.PLAIN),
     (r"os\.listdir|glob\.glob", Does.READS, Shape.FLAT),
     (r"subprocess\.(check_output|check_call|call|getoutput)|os\.system|tempfile\.mkdtemp", Does.ACTS, Shape.SCALAR),
     (
@@ -107,6 +108,9 @@ MUTATORS = words(
 SCALAR_MEMBERS = (frozenset(dir(str)) | frozenset(dir(bytes)) | frozenset(dir(float)) | frozenset(dir(int))) | words(
     "isoformat strftime timestamp total_seconds hexdigest digest group as_posix model_dump_json year month day days"
 )
+PLAIN_FIELDS = words("text stdout stderr returncode status_code lastrowid rowcount")
+PLAIN_RESULTS = {"json": Shape.PLAIN, "readlines": Shape.FLAT, "read": Shape.SCALAR, "decode": Shape.SCALAR}
+"""What these give on an object of any library. Should one not, its value stays in the process."""
 AMBIGUOUS = words("join replace find format translate partition")
 """Of a string, but as likely of a client or a database."""
 SPLITTERS = words("split rsplit splitlines partition rpartition groups")

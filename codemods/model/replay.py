@@ -10,43 +10,36 @@ from codemods.model import library
 from codemods.model.asking import Asking
 from codemods.model.effects import (
     RECORDERS,
-    SCALAR,
     SUPPRESS,
-    UNKNOWN,
     Frame,
-    Owner,
-    Value,
     decorator_name,
     is_repeatable,
     later_uses,
 )
 from codemods.model.library import Does, Shape
+from codemods.model.ownership import SCALAR, UNKNOWN, Owner, is_carried
 from codemods.model.parts import Handler
 from codemods.model.sharing import is_written
+from codemods.model.steps import (
+    MARK,
+    MOVE,
+    Obstacle,
+    Step,
+    always_sets,
+    can_defer,
+    declaration,
+    operands_of,
+    quoted,
+    readers,
+    targets_of,
+)
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name, parameters
 from codemods.syntax.project import Project
 
 _VARIES = Does.READS | Does.DRAWS | Does.ACTS
 _TIMERS = re.compile(r"timeout|fail_after|move_on_after")
-_MOVE = "Move it below the last question"
-_MARK = f"{_MOVE}, or into a function marked `# migrate: repeatable` if it is safe to run again."
-
-
-class Step(NamedTuple):
-    form: str
-    """`once`, `test` (once, for its truth), `first_time` or `unchanged`."""
-    kind: str = ""
-    """The type of a result that travels as JSON."""
-    is_direct: bool = False
-    """Whether it is one call, whose function and arguments can be worked out again."""
-
-
-class Obstacle(Exception):
-    """What keeps a handler from being replayed."""
-
-    def __init__(self, node: cst.CSTNode, reason: str, remedy: str = _MARK) -> None:
-        self.node, self.reason, self.remedy = node, reason, remedy
+_LAZY = library.words("range map filter zip enumerate reversed keys values items glob rglob iterdir chain islice")
 
 
 class _Exits(NamedTuple):
@@ -55,17 +48,6 @@ class _Exits(NamedTuple):
     returned: bool = False
     raised: bool = False
     looped: bool = False
-
-
-def declaration(parameter: cst.CSTNode | None) -> str:
-    """The text of a parameter's annotation and default."""
-    parts = (getattr(getattr(parameter, "annotation", None), "annotation", None), getattr(parameter, "default", None))
-    return " = ".join(map(tree.code, filter(None, parts)))
-
-
-def quoted(node: cst.CSTNode) -> str:
-    first = tree.code(node).strip().splitlines()[0].rstrip(":")
-    return f"`{first}`" if len(first) <= 50 else f"`{first[:47]}...`"
 
 
 def is_read_only(handler: Handler) -> bool:
@@ -162,9 +144,49 @@ class Plan:
 
     def _block(self, statements: Sequence[cst.CSTNode], after: bool, exits: _Exits) -> bool:
         """Whether a question can come once these statements have begun."""
-        for statement in reversed(statements):
-            after = self._statement(statement, after, exits)
+        for index, statement in reversed([*enumerate(statements)]):
+            try:
+                after = self._statement(statement, after, exits)
+            except Obstacle:
+                is_line = isinstance(statement, cst.BaseStatement) and not self._asks(statement)
+                if not (is_line and self._leave_out(statements[index:], exits)):
+                    raise
+                after = True
         return after
+
+    def _leave_out(self, statements: Sequence[cst.CSTNode], exits: _Exits) -> bool:
+        """Makes one step of the first statement and of those that need its objects, if they leave only plain data."""
+        run, leaves = [statements[0]], {}
+        for statement in run:
+            for binding in (each for each in tree.inside(statement, cst.Name) if scopes.binder(each)):
+                for use in readers(binding) if not self._frame.does(binding) & Does.STORES else ():
+                    holder = next((each for each in statements if tree.contains(each, use)), None)
+                    if is_carried(value := self._frame.value(use)) and not value.kind:
+                        leaves[use] = value
+                    elif holder:
+                        run += statements[len(run) : statements.index(holder) + 1]
+                    else:
+                        return False
+        left = {use.value: value for use, value in leaves.items() if not any(tree.contains(e, use) for e in run)}
+        jumps = [each for kind in (cst.Break, cst.Continue) for part in run for each in tree.inside(part, kind)]
+        loops = (next(e for e in tree.ancestors(jump) if isinstance(e, cst.For | cst.While)) for jump in jumps)
+        if (
+            any(self._asks(each) or (exits.returned and tree.inside(each, cst.Return)) for each in run)
+            or not all(any(tree.contains(each, loop) for each in run) for loop in loops)
+            or not all(always_sets(run, name) for name in left)
+            or re.search(r"\b(first_time|once(_as\w*)?|unchanged)\(", "".join(map(tree.code, run)))
+        ):
+            return False
+        try:
+            for each in run:
+                self._admit(each, self._does(each), exits, is_guarded=True)
+        except Obstacle:
+            return False
+        for found in (self.steps, self._checks):
+            for node in [node for node in found if any(tree.contains(each, node) for each in run)]:
+                del found[node]
+        self.steps[run[0]] = Step("first_time", last=run[-1], leaves=tuple(left))
+        return True
 
     def _statement(self, node: cst.CSTNode, after: bool, exits: _Exits) -> bool:
         match node:
@@ -184,7 +206,7 @@ class Plan:
             case cst.With():
                 return self._with(node, after, exits)
             case cst.TryStar():
-                raise Obstacle(node, "handles the errors of a task group", _MOVE + ".")
+                raise Obstacle(node, "handles the errors of a task group", MOVE + ".")
         if isinstance(node, cst.If):
             otherwise = self._statement(node.orelse, after, exits) if node.orelse else after
             return self._expression(node.test, self._block(node.body.body, after, exits) | otherwise, exits)
@@ -197,12 +219,12 @@ class Plan:
             return self._expression(node.subject, after or any(cases), exits)
         later = exits.returned if isinstance(node, cst.Return) else after and not isinstance(node, cst.Raise)
         is_unused = isinstance(node, cst.Expr | cst.Del) or any(
-            self._frame.does(each) & Does.STORES for each in _targets(node)
+            self._frame.does(each) & Does.STORES for each in targets_of(node)
         )
         if (later or exits.raised) and is_unused and not self._asks(node):
             self._skip(node, exits)
             return later
-        if later and any(self._does(each) & Does.ACTS for each in _targets(node)):
+        if later and any(self._does(each) & Does.ACTS for each in targets_of(node)):
             raise Obstacle(node, "stores an answer before the next question", "Store it on a line of its own.")
         return self._operands(node, later, exits)
 
@@ -245,42 +267,38 @@ class Plan:
                     raise Obstacle(item, "is held while the question is out", "Ask before the `with`.")
         elif held:
             later = after or (exits.returned and bool(tree.inside(node, cst.Return))) or exits.looped
-            if later or exits.raised:
-                self._skip(node, exits)
+            if (later or exits.raised) and self._does(node) & _VARIES:
+                raise Obstacle(node, "acts, and the handler goes on with what it left")
             return later
         raised = exits.raised or (after and held != items)
         return self._block(node.body.body, after, exits._replace(raised=raised)) or raised
 
     def _skip(self, node: cst.CSTNode, exits: _Exits) -> None:
         """A statement that gives the handler no value, so that later rounds can leave it out."""
-        does = self._does(node)
+        does, line = self._does(node), tree.parent(node)
         if not does & Does.ACTS:
-            if does & Does.EDITS and isinstance(node, cst.With):
-                return
             self._operands(node, bool(does & Does.EDITS), exits._replace(raised=False))
             return
-        line = tree.statement(node)
-        is_alone = line is node or (isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1)
         names = (each for each in tree.inside(node, cst.Name) if scopes.binder(each) and not self._does(each))
-        jumps = any(tree.inside(node, kind) for kind in (cst.Return, cst.Break, cst.Continue))
-        if jumps or not is_alone or any(_is_read_later(each, node) for each in names):
-            raise Obstacle(node, "acts, and the handler goes on with what it left", _MARK)
-        if does & Does.WRAPPED and self._asking.has_wrappers:
-            raise Obstacle(node, "goes through a decorator that may have recorded steps of its own")
-        self._admit(node, does, exits)
-        self.steps[line] = Step("first_time")
+        read = (use for each in names for use in readers(each) if not tree.contains(node, use))
+        if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1 or any(read):
+            raise Obstacle(node, "acts, and shares its line with other code", "Give it a line of its own.")
+        self._admit(node, does, exits, is_guarded=True)
+        self.steps[line] = Step("first_time", last=line)
 
-    def _admit(self, node: cst.CSTNode, does: Does, exits: _Exits) -> None:
+    def _admit(self, node: cst.CSTNode, does: Does, exits: _Exits, *, is_guarded: bool = False) -> None:
         """Checks that leaving a step out loses nothing that the handler needs."""
+        if is_guarded and does & Does.WRAPPED and self._asking.has_wrappers:
+            raise Obstacle(node, "goes through a decorator that may have recorded steps of its own")
         if exits.raised:
-            raise Obstacle(node, "can raise an error that is caught before a question", _MARK)
+            raise Obstacle(node, "can raise an error that is caught before a question", MARK)
         if does & Does.EDITS:
             raise Obstacle(node, "may change a value that the handler goes on to use")
         if re.search(r"\.(acquire|begin\w*|lock|start_transaction|connect|chdir)\(|(?i:['\"]begin\b)", tree.code(node)):
-            raise Obstacle(node, "takes hold of something for the time of the question", _MOVE + ".")
+            raise Obstacle(node, "takes hold of something for the time of the question", MOVE + ".")
         function = self._frame.function
         if function and re.search(r"\.rollback\(", tree.code(function)) and does & Does.ACTS:
-            raise Obstacle(node, "may be part of a transaction that spans the question", _MOVE + ".")
+            raise Obstacle(node, "may be part of a transaction that spans the question", MOVE + ".")
         for name in tree.inside(node, cst.Name) if does & Does.STORES else ():
             value = self._frame.value(name)
             is_mine = value.shape is not Shape.SCALAR and value.owner <= Owner.GIVEN and not value.kind
@@ -303,7 +321,7 @@ class Plan:
 
     def _operands(self, node: cst.CSTNode, later: bool, exits: _Exits) -> bool:
         is_unordered = self._asks(node) and isinstance(node, cst.IfExp | cst.BaseComp)
-        for each in reversed([*_operands_of(node)]):
+        for each in reversed([*operands_of(node)]):
             later = self._expression(each, later or is_unordered, exits) or later
         return later
 
@@ -345,27 +363,43 @@ class Plan:
         if not does & _VARIES or _is_recorded(self._project, node):
             return
         value, parent = frame.value(node), tree.parent(node)
-        is_test = isinstance(parent, cst.If | cst.While) and not _is_carried(value)
         inner = node.expression if isinstance(node, cst.Await) else node
-        kind = value.kind if value.kind in library.CARRIED_TYPES and not is_test else ""
-        is_typed = inner is node or not (is_test or kind)
-        if (is_test or _is_carried(value)) and is_typed and _can_defer(inner) and not (does & Does.EDITS):
-            is_direct = isinstance(inner, cst.Call) and not any(self._does(each) for each in _operands_of(inner))
-            self._keep(node, Step("test" if is_test else "once", kind, is_direct), does, exits)
-        elif not (own := self._does(inner, alone=True) & _VARIES):
-            self._operands(inner, True, exits)
-        elif own is Does.READS:
-            self._operands(inner, bool(does & (Does.ACTS | Does.DRAWS)), exits._replace(raised=False))
-            if isinstance(node, cst.GeneratorExp) or frame.value(node).kind == "os.stat":
+        is_lazy = isinstance(inner, cst.GeneratorExp) or (
+            isinstance(inner, cst.Call) and last_name(inner.func) in _LAZY
+        )
+        own, is_read = self._does(inner, alone=True) & _VARIES, does & _VARIES is Does.READS
+        if (step := self._recording(node, inner, is_lazy)) and can_defer(inner) and not does & Does.EDITS:
+            self._keep(node, step, does, exits)
+        elif is_read and not is_lazy and (own or (value.shape is Shape.HOLDER and can_defer(node))):
+            if value.kind == "os.stat":
                 raise Obstacle(node, "may differ in the next round")
-            self._keep(node, Step("unchanged"), own, exits)
+            self._keep(node, Step("unchanged"), Does.READS, exits)
+        elif is_lazy and is_read and isinstance(parent, cst.For) and can_defer(node) and not is_carried(value):
+            self._keep(node, Step("unchanged", kind="list"), Does.READS, exits)
+        elif not own:
+            self._operands(inner, True, exits)
         elif does & Does.EDITS:
             raise Obstacle(node, "may change a value that the handler goes on to use")
         elif not self._is_trusted:
-            remedy = f"Annotate its result if that is plain data. {_MARK}"
+            remedy = f"Annotate its result if that is plain data. {MARK}"
             cause = frame.cause(inner)
             through = "" if cause is inner else f" (through {quoted(cause)} in {tree.module_of(cause).path.name})"
             raise Obstacle(node, f"may act{through}, and its result cannot travel in `requestState`", remedy)
+
+    def _recording(self, node: cst.CSTNode, inner: cst.CSTNode, is_lazy: bool) -> Step | None:
+        """How an expression's value can travel, if it can."""
+        value, parent = self._frame.value(node), tree.parent(node)
+        is_direct = isinstance(inner, cst.Call) and not any(self._does(each) for each in operands_of(inner))
+        if is_carried(value):
+            is_walked = isinstance(parent, cst.For | cst.CompFor)
+            return (Step("list") if is_walked else None) if is_lazy else Step("once", is_direct=is_direct)
+        if isinstance(node, cst.Call) and value.kind in library.CARRIED_TYPES:
+            makers = [getattr(each, "returns", None) for each in self._project.definitions(node.func)]
+            made = [tree.code(each.annotation) if each else "" for each in makers] or self._project.qualified(node.func)
+            cls, has_zone = value.kind.partition(".")[2], re.search(r"\(.*\w(?<!utc)(?<!UTC)\)$", tree.code(node))
+            if made and all(re.search(rf"(?i)\b{cls}(\d|\.\w+)?$", each) for each in made) and not has_zone:
+                return Step("once", value.kind, is_direct)
+        return Step("bool") if isinstance(parent, cst.If | cst.While) and inner is node else None
 
     def _keep(self, node: cst.CSTNode, step: Step, does: Does, exits: _Exits) -> None:
         is_read = does & _VARIES == Does.READS
@@ -388,7 +422,7 @@ class Plan:
         holder = tree.parent(node)
         if isinstance(holder, cst.Arg):
             return isinstance(node, cst.BaseString) and tree.parent(holder) in self._sites
-        targets = _targets(holder) if holder else []
+        targets = targets_of(holder) if holder else []
         if self._frame.value(node) != SCALAR or len(targets) != 1 or not isinstance(targets[0], cst.Name):
             return False
         uses = [each for each in later_uses(targets[0], node) if not self._is_guard(each)]
@@ -415,42 +449,6 @@ def _calls_wrapped(call: cst.CSTNode, maker: cst.FunctionDef | None) -> bool:
     return bool(call.args) and any(each is not inner and (not maker or tree.contains(maker, each)) for each in owners)
 
 
-def _targets(node: cst.CSTNode) -> list[cst.BaseExpression]:
-    if isinstance(node, cst.Assign):
-        return [each.target for each in node.targets]
-    return [node.target] if isinstance(node, cst.AugAssign | cst.AnnAssign) else []
-
-
-def _operands_of(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
-    """The expressions directly inside a node, in the order of the text."""
-    for child in () if isinstance(node, cst.Lambda | cst.Annotation) else node.children:
-        is_callee = isinstance(node, cst.Call) and child is node.func and isinstance(child, cst.Attribute)
-        if isinstance(child, cst.BaseExpression) and not is_callee:
-            yield child
-        else:
-            yield from _operands_of(child)
-
-
-def _is_carried(value: Value) -> bool:
-    """Whether a copy of a value is as good as the value."""
-    is_copy = value.owner is Owner.OWN and (value.shape is Shape.FLAT or value.holds is Owner.OWN)
-    return (
-        value.shape is Shape.SCALAR or value.kind in library.CARRIED_TYPES or (value.shape <= Shape.PLAIN and is_copy)
-    )
-
-
-def _can_defer(node: cst.CSTNode) -> bool:
-    """Whether an expression means the same inside a lambda."""
-    is_bound = any(tree.inside(node, kind) for kind in (cst.Await, cst.NamedExpr, cst.Yield))
-    is_part = isinstance(tree.parent(node), cst.ConcatenatedString) or isinstance(node, cst.GeneratorExp)
-    return not (is_bound or is_part or isinstance(node, cst.StarredElement) or "super()" in tree.code(node))
-
-
 def _is_recorded(project: Project, node: cst.CSTNode) -> bool:
     inner = node.expression if isinstance(node, cst.Await) else node
     return isinstance(inner, cst.Call) and project.refers_to(inner.func, *RECORDERS)
-
-
-def _is_read_later(binding: cst.Name, node: cst.CSTNode) -> bool:
-    outside = (each for each in later_uses(binding, node) if not tree.contains(node, each) and scopes.is_use(each))
-    return any(binding in scopes.bindings(each) for each in outside)

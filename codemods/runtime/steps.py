@@ -20,6 +20,12 @@ StepResult = TypeVar("StepResult")
 kept_results: dict[str, Any] = {}
 
 
+def snapshot(result: Any) -> Any:
+    with suppress(TypeError):  # it holds a lock, a socket or the like
+        return copy.deepcopy(result)
+    return result
+
+
 @contextmanager
 def recording(step: object, *args: object) -> Iterator[list[Any]]:
     """Holds the result that a step had in an earlier round. If there is none, put it in."""
@@ -29,7 +35,7 @@ def recording(step: object, *args: object) -> Iterator[list[Any]]:
     if "kept" in entry and entry["kept"] not in kept_results:
         raise EndOfRound(MCPError(types.INVALID_PARAMS, "Invalid or expired requestState"))
     if "result" in entry or "kept" in entry:
-        yield [ast.literal_eval(entry["result"]) if "result" in entry else copy.deepcopy(kept_results[entry["kept"]])]
+        yield [ast.literal_eval(entry["result"]) if "result" in entry else snapshot(kept_results[entry["kept"]])]
         return
     entry["kept"], token = secrets.token_hex(16), current_round.set(None)
     try:
@@ -41,7 +47,7 @@ def recording(step: object, *args: object) -> Iterator[list[Any]]:
             entry["result"] = text
             del entry["kept"]
     if replay and "kept" in entry:
-        kept_results[entry["kept"]] = copy.deepcopy(result[0])
+        kept_results[entry["kept"]] = snapshot(result[0])
         asyncio.get_running_loop().call_later(3600, kept_results.pop, entry["kept"])
 
 

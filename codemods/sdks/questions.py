@@ -18,9 +18,10 @@ from codemods.model.handlers import is_wrapped
 from codemods.model.library import Does
 from codemods.model.parts import Handler, Question, Server
 from codemods.model.questions import knows_the_era
-from codemods.model.replay import Obstacle, Plan, Step, declaration, swallowing
+from codemods.model.replay import Plan, swallowing
 from codemods.model.servers import passed_to, servers_for
 from codemods.model.sharing import matches
+from codemods.model.steps import Obstacle, Step, declaration
 from codemods.model.usage import MIDDLEWARE, in_product
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.servers import can_lead, has, lead, own_constructors
@@ -271,15 +272,16 @@ def _record(node: cst.CSTNode, step: Step, steps: dict[cst.CSTNode, Step], edito
     if step.form == "first_time":
         _guard(node, steps, editor)
     elif step.form == "unchanged":
-        editor.wrap(node, "mcp_support.unchanged")
+        value = f"list({editor.text(node)})" if step.kind else editor.text(node)
+        editor.replace(node, f"{editor.name('mcp_support.unchanged', node)}({value})")
     elif step.kind:
         thunk = editor.text(inner.func) if isinstance(inner, cst.Call) and not inner.args and step.is_direct else ""
         arguments = f"{editor.name(step.kind, node)}, {thunk or f'lambda: {editor.text(inner)}'}"
         editor.replace(inner, f"{editor.name('mcp_support.once_as', node)}({arguments})")
     else:
         name = editor.name("mcp_support.once" if inner is node else "mcp_support.once_async", node)
-        if step.form == "test":
-            arguments = f"lambda: bool({editor.text(inner)})"
+        if step.form != "once":
+            arguments = f"lambda: {step.form}({editor.text(inner)})"
         elif isinstance(inner, cst.Call) and step.is_direct and not tree.inside(inner, cst.GeneratorExp):
             arguments = ", ".join(editor.text(each) for each in (inner.func, *inner.args))
         else:
@@ -287,21 +289,20 @@ def _record(node: cst.CSTNode, step: Step, steps: dict[cst.CSTNode, Step], edito
         editor.replace(inner, f"{name}({arguments})")
 
 
-def _guard(statement: cst.CSTNode, steps: dict[cst.CSTNode, Step], editor: Editor) -> None:
-    """Puts a statement under `if first_time():`, which it shares with a step on the line above."""
-    module, span = tree.module_of(statement), tree.span(statement)
-    above = module.line_at(span.start).start
-    if not any(module.line_at(tree.span(each).end - 1).end == above for each in _beside(statement, steps)):
-        editor.insert_at_line(module, span.start, f"if {editor.name('mcp_support.first_time', statement)}():")
-    strings = [*tree.inside(statement, cst.SimpleString), *tree.inside(statement, cst.FormattedString)]
-    for line in re.finditer(r"(?m)^[ \t]*(?=\S)", module.text[above : span.end]):
-        start = above + line.end()
-        if not any(each.start < start < each.end for each in map(tree.span, strings)):
-            editor.replace_span(statement, Span(start, start), module.tree.default_indent)
-
-
-def _beside(statement: cst.CSTNode, steps: dict[cst.CSTNode, Step]) -> Iterator[cst.CSTNode]:
-    return (each for each in getattr(tree.parent(statement), "body", ()) if each in steps)
+def _guard(first: cst.CSTNode, steps: dict[cst.CSTNode, Step], editor: Editor) -> None:
+    """Puts statements under `if first_time():`, which they share with a step that ends on the line above."""
+    module, last, block = tree.module_of(first), steps[first].last or first, tree.parent(first) or first
+    start = module.line_at(tree.span(first).start).start
+    above = (each.last for each in steps.values() if each.last and not each.leaves and tree.parent(each.last) is block)
+    if not any(module.line_at(tree.span(each).end - 1).end == start for each in above):
+        editor.insert_at_line(module, tree.span(first).start, f"if {editor.name('mcp_support.first_time', first)}():")
+    strings = [tree.span(each) for kind in (cst.SimpleString, cst.FormattedString) for each in tree.inside(block, kind)]
+    for line in re.finditer(r"(?m)^[ \t]*(?=\S)", module.text[start : tree.span(last).end]):
+        offset = start + line.end()
+        if not any(each.start < offset < each.end for each in strings):
+            editor.replace_span(first, Span(offset, offset), module.tree.default_indent)
+    for name in steps[first].leaves:
+        editor.insert_after(last, f"{name} = {editor.name('mcp_support.once', first)}(lambda: {name})")
 
 
 def share_key(handler: Handler, editor: Editor) -> None:

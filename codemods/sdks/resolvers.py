@@ -7,8 +7,9 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.lines import start_with_comments
 from codemods.model.classes import CONTEXT, HIGH_LEVEL
-from codemods.model.effects import REQUEST, Frame
+from codemods.model.effects import Frame
 from codemods.model.library import Does
+from codemods.model.ownership import REQUEST
 from codemods.sdks.questions import Asker
 from codemods.syntax import scopes, tree
 from codemods.syntax.module import Span

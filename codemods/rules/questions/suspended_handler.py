@@ -10,7 +10,7 @@ With several instances, route each caller to one of them, or change the line tha
 
 from collections.abc import Iterator
 
-from codemods.model.replay import Obstacle, quoted
+from codemods.model.steps import Obstacle, quoted
 from codemods.rule import Hit, rule
 from codemods.sdks.questions import is_suspending, survey
 from codemods.syntax.project import Project

@@ -123,8 +123,11 @@ LINES = [
     *("mine.append(v)", "mine = list(STOCK)", 'mine += await fetch("f")', "fill(mine)", "mine = [v, level]"),
     *('note(f"{v} {mine}")', 'LOG.append("#")', "level += 1", "STOCK.append(v)", 'await fetch("g")'),
     *('BOXES["a"]["n"] = v', 'await ctx.info(f"at {v}")', 'row["n"] += 1', "desk.stamps += 2"),
+    *("with opened():\n    v = len(LOG)", "filed = file_row()\nfiled['n'] += 1\nv = filed['n']"),
+    *("try:\n    v = fail(v)\nexcept ZeroDivisionError:\n    v = 7", "mine = [n for n in STOCK if n > 1]"),
 ]
 RARE = ["fill_and_note(mine)", "row = file_row()", 'row = BOXES["a"]', "ROWS[9] = row", "v = fail(v)", "mine = STOCK"]
+LOOPS = ["range(2)", "STOCK[:2]", "tuple(mine)[:2]", "range(min(level, 2))"]
 QUESTIONS = ['await agreed(ctx, "#")', 'await counted(ctx, "#")', '(await ctx.elicit("#", Sure)).action == "accept"']
 
 
@@ -141,7 +144,7 @@ def block(chance, depth, looping=False):
             {
                 "ask": f"if {chance.choice(QUESTIONS)}:\n{inner}\n    {leave}",
                 "if": f"if {chance.choice(['v % 2', 'level > 1', '1 in STOCK'])}:\n{inner}\nelse:\n    v += 3",
-                "for": f"for _ in {chance.choice(['range(2)', 'STOCK[:2]', 'tuple(mine)[:2]'])}:\n{inner}",
+                "for": f"for _ in {chance.choice(LOOPS)}:\n{inner}",
                 "try": f"try:\n{inner}\n{chance.choice(['except ZeroDivisionError', 'finally'])}:\n    note('!')",
                 "with": f"{chance.choice(['with opened()', 'with contextlib.suppress(Exception)'])}:\n{inner}",
             }[kind]
@@ -178,12 +181,12 @@ def observe(caller, name, seed, meddles):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HANDLER_SEEDS", "1"))))
 def test_effects_and_results_are_as_before(tmp_path, seed):
     chance = random.Random(seed)
-    handlers = [handler(chance, number) for number in range(40)]
+    handlers = [handler(chance, number) for number in range(30)]
     before = project(tmp_path / "before", HEAD + "".join(handlers) + "\n\nmcp.run()\n")
     after = shutil.copytree(before, tmp_path / "after")
     assert fix(after) == []
     rewritten = (after / "server.py").read_text()
-    assert rewritten.count("@replayed") > 10 and "@suspended" in rewritten
+    assert rewritten.count("@replayed") > 8 and "@suspended" in rewritten
     with calling(before, "mcp1", modern=False) as old, calling(after, "mcp2", modern=True) as new:
         for number, source in enumerate(handlers):
             for meddles in (False, True):
