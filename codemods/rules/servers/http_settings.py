@@ -1,7 +1,8 @@
 """A server's HTTP settings are no longer its constructor's, and their defaults are stricter.
 
 The SDK takes `host`, `port` and the paths only where a server is run, and `mcp.settings.host = ...` raises. The fix
-keeps them in `mcp.http`, which `PortedServer` passes on to every way of serving over HTTP.
+keeps them in `mcp.http`, which `PortedServer` passes on to every way of serving over HTTP. An override of
+`sse_app()` or `streamable_http_app()` is now called with these settings, so it gains `**_`.
 
 Where a pin or an application's lock file holds the project to an early release, the fix also keeps what that did:
 
@@ -29,9 +30,11 @@ from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import HTTP_OPTIONS, keywords, old_constructions, stray_keywords
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import argument, last_name
+from codemods.syntax.module import Span
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
+_BUILDERS = ("sse_app", "streamable_http_app")
 _EARLIEST = ("1.8", "1.9.1", "1.11", "1.12")
 _SERVES_HTTP = re.compile(rb"""(sse|streamable_http)_(app|async)\b|["'](sse|streamable-http)["']""")
 _LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
@@ -57,6 +60,35 @@ def check(project: Project) -> Iterator[Hit]:
             if seems(project, settings.value, "mcp|server$", FASTMCP):
                 uses = _uses(settings)
                 yield from (_hit(settings, each) for each in uses if each.attr.value in HTTP_OPTIONS)
+                yield from _by_name(project, settings)
+    for builder in _app_builders(project):
+        if not builder.params.star_kwarg:
+            fix = None if isinstance(builder.params.star_arg, cst.Param) else partial(_take_keywords, builder)
+            yield Hit(builder, "The SDK passes the HTTP settings to this now", fix, "Add a `**_` parameter.")
+
+
+def _by_name(project: Project, settings: cst.Attribute) -> Iterator[Hit]:
+    call = tree.enclosing(settings, cst.Call)
+    is_by_name = call and last_name(call.func) in ("getattr", "hasattr", "setattr") and call.args[0].value is settings
+    if call and is_by_name and project.constant(call.args[1].value) in (None, *HTTP_OPTIONS):
+        yield Hit(call, "`settings` no longer holds the HTTP settings", partial(_redirect, settings, None))
+
+
+def _app_builders(project: Project) -> Iterator[cst.FunctionDef]:
+    """The functions that take the place of the SDK's, in a subclass or on a server."""
+    bound = (each for cls in project.subclasses(FASTMCP) for name in _BUILDERS for each in scopes.members(cls, name))
+    patched = (each for each in project.attributes(*_BUILDERS) if seems(project, each.value, "mcp|server$", FASTMCP))
+    given = (found for value in map(scopes.assigned, patched) if value for found in project.definitions(value))
+    yield from (each for each in [*map(tree.parent, bound), *given] if isinstance(each, cst.FunctionDef))
+
+
+def _take_keywords(builder: cst.FunctionDef, editor: Editor) -> None:
+    editor.mix_in("ServesWithHttpOptions")
+    if parameters(builder):
+        editor.add_parameter(builder, "**_: object", last=True)
+    else:
+        start = tree.module_of(builder).text.index("(", tree.span(builder.name).end) + 1
+        editor.replace_span(builder, Span(start, start), "**_: object")
 
 
 def _note_the_lock(editor: Editor) -> None:
@@ -125,9 +157,9 @@ def _hit(settings: cst.Attribute, use: cst.Attribute) -> Hit:
     return Hit(use, message, remedy="Set it on the server's `http` attribute.")
 
 
-def _redirect(settings: cst.Attribute, use: cst.Attribute, editor: Editor) -> None:
+def _redirect(settings: cst.Attribute, use: cst.Attribute | None, editor: Editor) -> None:
     editor.mix_in("ServesWithHttpOptions")
-    if use.value is settings:
+    if use is None or use.value is settings:
         editor.replace(settings.attr, "http")
     else:
         editor.replace(use.value, f"{tree.code(settings.value)}.http")

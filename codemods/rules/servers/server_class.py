@@ -39,7 +39,7 @@ from codemods.sdks.mcpserver import HTTP_OPTIONS, POSITIONAL, stray_keywords
 from codemods.sdks.ported_server import port
 from codemods.syntax import scopes, tree
 from codemods.syntax.inference import has_twin
-from codemods.syntax.nodes import last_name
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 _MESSAGE = "`MCPServer` hides the text of a tool's exception, and runs plain `def` handlers on threads"
@@ -61,11 +61,21 @@ def check(project: Project) -> Iterator[Hit]:
     for name in project.references(HIGH_LEVEL[1]):
         if (tree.call_of(name) or _is_base(name)) and (old := _old_import(project, name)):
             yield Hit(name, _MESSAGE, partial(_settle, name, old))
-    for call in [*calls, *project.method_calls(HIGH_LEVEL, "run", "sse_app", "run_sse_async")]:
-        for each in (each for each in call.args if each.keyword and each.keyword.value == "mount_path"):
-            remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
-            is_default = project.constant(each.value) == "/" or tree.code(each.value) == "None"
-            yield Hit(each, "`mount_path` is gone", partial(remove, each) if is_default else None, remedy)
+    given = [argument(call, "mount_path") for call in calls]
+    for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
+        given += [argument(call, "mount_path", position) for call in project.method_calls(HIGH_LEVEL, method)]
+    for each in filter(None, given):
+        remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
+        yield Hit(each, "`mount_path` is gone", partial(remove, each) if _is_root(project, each) else None, remedy)
+
+
+def _is_root(project: Project, mount_path: cst.Arg) -> bool:
+    """Whether it is the default, or an override's own parameter, which only the SDK fills."""
+    method = scopes.function_of(mount_path)
+    is_passed_on = method and method.name.value in ("sse_app", "run_sse_async", "run")
+    if is_passed_on and tree.code(mount_path.value) == "mount_path":
+        return True
+    return project.constant(mount_path.value) == "/" or tree.code(mount_path.value) == "None"
 
 
 def _is_base(reference: cst.CSTNode) -> bool:

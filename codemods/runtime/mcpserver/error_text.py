@@ -69,7 +69,11 @@ class ExplainsCompletionErrors(MCPServer[LifespanResultT]):
 
 
 class ResourceValueError(ResourceNotFoundError, ValueError):
-    """No resource has the URI, or its template failed."""
+    """No resource has the URI."""
+
+
+class TemplateValueError(UnexpectedResourceError, ValueError):
+    """The handler of a template failed."""
 
 
 class PromptValueError(MCPError, ValueError):
@@ -82,10 +86,12 @@ class RaisesValueErrors(MCPServer[LifespanResultT]):
     async def read_resource(self, uri: Any, context: Any = None) -> Any:
         try:
             return await super().read_resource(uri, context)
-        except ResourceError as error:
+        except ResourceNotFoundError as error:
+            raise ResourceValueError(*error.args) from error
+        except UnexpectedResourceError as error:
             if str(error).startswith("Error reading resource"):
                 raise
-            raise ResourceValueError(*error.args) from error
+            raise TemplateValueError(*error.args) from error
 
     async def get_prompt(self, name: str, arguments: Any = None, context: Any = None) -> Any:
         try:

@@ -2,8 +2,8 @@ import httpx
 import pytest
 
 from tests.codemods.harness import MODERN, findings, fix, fixed_script, fixed_server, lines, project
-from tests.environments import python_with
 from tests.loopback import free_port, listening
+from tests.warm import warm_python
 
 
 def test_error_text_threads_and_result_shapes_stay_as_they_were(tmp_path):
@@ -80,7 +80,7 @@ def test_http_settings_still_take_effect(tmp_path, making):
     source = f"from mcp.server.fastmcp import FastMCP\nPORT = {port}\n{making}\nmcp.run('streamable-http')\n"
     assert fix(project(tmp_path, source)) == []
     hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
-    with listening([python_with("mcp2"), "-B", "server.py"], port, cwd=tmp_path):
+    with listening([warm_python("mcp2"), "-B", "server.py"], port, cwd=tmp_path):
         reply = httpx.post(
             f"http://127.0.0.1:{port}/here",
             json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello},

@@ -168,6 +168,54 @@ SERVING = [
     Feature("body", UPLOAD, [call("upload").but(padding=5 << 20)], transports=WEB, alone=True),
     Feature("stateless", ECHO, HELLO, SINCE_1_9, ("http",), options="stateless_http=True, json_response=True"),
     Feature("path", ECHO, HELLO, SINCE_1_9, ("http",), options='streamable_http_path="/a/"', path="/a/"),
+    Feature(
+        "app-overridden",
+        ECHO,
+        [*HELLO, Probe("GET /own")],
+        SINCE_1_9,
+        WEB,
+        before="""
+        from starlette.responses import PlainTextResponse
+
+        def with_route(app):
+            app.add_route("/own", lambda request: PlainTextResponse("own"))
+            return app
+
+        class Own(FastMCP):
+            def streamable_http_app(self):
+                return with_route(super().streamable_http_app())
+
+            def sse_app(self, mount_path=None):
+                return with_route(super().sse_app(mount_path))
+        """,
+        template=FLAVOUR.template.replace("mcp = FastMCP(", "mcp = Own("),
+    ),
+    Feature(
+        "app-patched",
+        """
+        from starlette.middleware.gzip import GZipMiddleware
+
+        original = mcp.streamable_http_app
+
+        def compressing():
+            return GZipMiddleware(original())
+
+        mcp.streamable_http_app = compressing
+        """,
+        lines=("mcp1",),
+        transports=("http",),
+        alone=True,
+    ),
+    Feature(
+        "settings-by-name",
+        """
+        if hasattr(mcp.settings, "streamable_http_path"):
+            setattr(mcp.settings, "streamable_http_path", getattr(mcp.settings, "sse_path", "") + "/a")
+        """,
+        lines=("mcp1",),
+        transports=("http",),
+        path="/sse/a",
+    ),
     Feature("path-with-slash", ECHO, HELLO, ("mcp1.9",), ("http",), path="/mcp/"),
     Feature(
         "mounted",
