@@ -5,7 +5,8 @@ lock file holds the project to an earlier release, the fix lifts these limits on
 them back once you know that your clients stay within them. For `FastMCP`, see MCP202.
 
 Where the release in use is not known, a tool that takes the content of a file gets a note. Base64 adds a third, so the
-largest file that fits is about 3 MiB.
+largest file that fits is about 3 MiB. It is an error in a `fastmcp` application that locks an earlier `mcp`, as
+its `run()` cannot lift the limit.
 """
 
 import re
@@ -16,7 +17,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.usage import first_in_each_module, in_product, is_decorated, product_modules, serves_http
-from codemods.model.versions import is_held_before
+from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.syntax import tree
 from codemods.syntax.nodes import argument, parameters
@@ -52,12 +53,13 @@ def check(project: Project) -> Iterator[Hit]:
         if _holds_a_file(parameter) and serves_http(project, function)
     ]
     for name, more in first_in_each_module(project, uploads):
-        yield Hit(
-            name,
-            f"`{name.value}` holds a file, and a request over 4 MiB gets HTTP 413{more}",
-            remedy="If callers send more, set `max_request_body_size`.",
-            severity="info",
-        )
+        message = f"`{name.value}` holds a file, and a request over 4 MiB gets HTTP 413{more}"
+        is_standalone = b"from fastmcp" in tree.module_of(name).data
+        is_package = any(b"[build-system]" in data for path, data in project.files.items() if path.suffix == ".toml")
+        if is_standalone and not is_package and is_locked_before(project, name, "mcp", "1.29"):
+            yield Hit(name, message, remedy="Serve `http_app(max_request_body_size=...)`.")
+        else:
+            yield Hit(name, message, remedy="If callers send more, set `max_request_body_size`.", severity="info")
 
 
 def _is_stateless(project: Project, call: cst.Call) -> bool:

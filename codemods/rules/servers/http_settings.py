@@ -1,8 +1,8 @@
 """A server's HTTP settings are no longer its constructor's, and their defaults are stricter.
 
 The SDK takes `host`, `port` and the paths only where a server is run, and `mcp.settings.host = ...` raises. The fix
-keeps them in `mcp.http`, which `PortedServer` passes on to every way of serving over HTTP. An override of
-`sse_app()` or `streamable_http_app()` is now called with these settings, so it gains `**_`.
+moves them to those calls if all are in sight. Otherwise it keeps them in `mcp.http`, which `PortedServer` passes on to
+every way of serving over HTTP; an override of `sse_app()` or `streamable_http_app()` then gains `**_`.
 
 Where a pin or an application's lock file holds the project to an early release, the fix also keeps what that did:
 
@@ -26,14 +26,17 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import FASTMCP, is_test, seems
+from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import HTTP_OPTIONS, keywords, old_constructions, stray_keywords
+from codemods.sdks.serving_calls import are_only_notes, can_move, move
 from codemods.syntax import scopes, tree
 from codemods.syntax.module import Span
 from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
+_BASE = "ServesWithHttpOptions"
 _BUILDERS = ("sse_app", "streamable_http_app")
 _EARLIEST = ("1.8", "1.9.1", "1.11", "1.12")
 _SERVES_HTTP = re.compile(rb"""(sse|streamable_http)_(app|async)\b|["'](sse|streamable-http)["']""")
@@ -44,34 +47,47 @@ _LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
 def check(project: Project) -> Iterator[Hit]:
     if not project.constructions(FASTMCP):
         return
-    for call in old_constructions(project):
+    calls, holders = old_constructions(project), [*_holders(project)]
+    uses = {use: settings for settings in holders for use in _uses(settings) if use.attr.value in HTTP_OPTIONS}
+    others = [hit for settings in holders for hit in _by_name(project, settings)]
+    for builder in (each for each in _app_builders(project) if not each.params.star_kwarg):
+        fix = None if isinstance(builder.params.star_arg, cst.Param) else partial(_take_keywords, builder)
+        others.append(Hit(builder, "The SDK passes the HTTP settings to this now", fix, "Add a `**_` parameter."))
+    is_in_sight = (
+        len(calls) == 1 and not others and not _is_launched(project) and not any(each.star for each in calls[0].args)
+    )
+    base = _BASE
+    for call in calls:
         given = {each: keyword for each, keyword in keywords(call).items() if keyword in HTTP_OPTIONS}
         is_served = not is_test(project, call) and project.once(_serves_http, lambda: _serves_http(project))
-        if given or any(each.star == "**" for each in call.args):
-            yield Hit(call, "The constructor no longer takes HTTP settings", partial(_gather, call, given, is_served))
-        elif is_served and _predates(project, call, "1.30"):
-            yield Hit(call, "The defaults for HTTP are stricter now", partial(_gather, call, given, is_served))
+        is_early = is_served and _predates(project, call, "1.30")
         if is_served and is_locked_before(project, call, "mcp", "1.29") and not _predates(project, call, "1.29"):
             yield Hit(call, "The defaults for HTTP are stricter than in the locked release", _note_the_lock)
-    for module in project.matching(rf"\.settings(?:\.(?:{'|'.join(HTTP_OPTIONS)})\b|,|\r?\n)".encode()):
-        for settings in map(tree.parent, module.names("settings")):
-            if not isinstance(settings, cst.Attribute) or settings.attr.value != "settings":
-                continue
-            if seems(project, settings.value, "mcp|server$", FASTMCP):
-                uses = _uses(settings)
-                yield from (_hit(settings, each) for each in uses if each.attr.value in HTTP_OPTIONS)
-                yield from _by_name(project, settings)
-    for builder in _app_builders(project):
-        if not builder.params.star_kwarg:
-            fix = None if isinstance(builder.params.star_arg, cst.Param) else partial(_take_keywords, builder)
-            yield Hit(builder, "The SDK passes the HTTP settings to this now", fix, "Add a `**_` parameter.")
+        is_in_sight = is_in_sight and not is_early
+        if is_in_sight and given and not uses and can_move(project, call, given):
+            yield Hit(call, "The constructor no longer takes HTTP settings", partial(move, call, given))
+            continue
+        if is_in_sight and not given and are_only_notes(project, in_product(project, uses)):
+            base = "NotesHttpAddress"
+        if given or any(each.star == "**" for each in call.args):
+            yield Hit(call, "The constructor no longer takes HTTP settings", partial(_gather, call, given, is_served))
+        elif is_early:
+            yield Hit(call, "The defaults for HTTP are stricter now", partial(_gather, call, given, is_served))
+    yield from (*(_hit(settings, use, base) for use, settings in uses.items()), *others)
+
+
+def _holders(project: Project) -> Iterator[cst.Attribute]:
+    """Each `server.settings` in a module that may reach an HTTP setting through it."""
+    modules = project.matching(rf"\.settings(?:\.(?:{'|'.join(HTTP_OPTIONS)})\b|,|\r?\n)".encode())
+    found = project.attributes_in(modules, "settings")
+    return (each for each in found if seems(project, each.value, "mcp|server$", FASTMCP))
 
 
 def _by_name(project: Project, settings: cst.Attribute) -> Iterator[Hit]:
     call = tree.enclosing(settings, cst.Call)
     is_by_name = call and last_name(call.func) in ("getattr", "hasattr", "setattr") and call.args[0].value is settings
     if call and is_by_name and project.constant(call.args[1].value) in (None, *HTTP_OPTIONS):
-        yield Hit(call, "`settings` no longer holds the HTTP settings", partial(_redirect, settings, None))
+        yield Hit(call, "`settings` no longer holds the HTTP settings", partial(_redirect, settings, None, _BASE))
 
 
 def _app_builders(project: Project) -> Iterator[cst.FunctionDef]:
@@ -83,7 +99,7 @@ def _app_builders(project: Project) -> Iterator[cst.FunctionDef]:
 
 
 def _take_keywords(builder: cst.FunctionDef, editor: Editor) -> None:
-    editor.mix_in("ServesWithHttpOptions")
+    editor.mix_in(_BASE)
     if parameters(builder):
         editor.add_parameter(builder, "**_: object", last=True)
     else:
@@ -100,11 +116,15 @@ def _note_the_lock(editor: Editor) -> None:
 
 def _serves_http(project: Project) -> bool:
     transports = (argument(call, "transport", 0) for call in project.method_calls(FASTMCP, "run"))
-    return any(each and project.constant(each.value) != "stdio" for each in transports) or any(
-        (_SERVES_HTTP if path.suffix == ".py" else _LAUNCHES_HTTP).search(data)
-        for path, data in project.files.items()
-        if not project.layout.is_test(path)
+    sources = (
+        data for path, data in project.files.items() if path.suffix == ".py" and not project.layout.is_test(path)
     )
+    is_named = any(map(_SERVES_HTTP.search, sources)) or _is_launched(project)
+    return is_named or any(each and project.constant(each.value) != "stdio" for each in transports)
+
+
+def _is_launched(project: Project) -> bool:
+    return any(_LAUNCHES_HTTP.search(data) for path, data in project.files.items() if path.suffix != ".py")
 
 
 def _predates(project: Project, call: cst.Call, release: str) -> bool:
@@ -131,7 +151,7 @@ def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: 
     unpacked = [each for each in call.args if each.star == "**"]
     for each in [*given, *unpacked]:
         editor.remove(each)
-    editor.mix_in("ServesWithHttpOptions")
+    editor.mix_in(_BASE)
     if predates("1.12") and not predates("1.8") and editor.project.paths_mentioning("streamable"):
         editor.mix_in("ServesTrailingSlash")
     if unpacked:
@@ -150,15 +170,15 @@ def _uses(settings: cst.Attribute) -> list[cst.Attribute]:
     return [each for each in map(tree.parent, holders) if isinstance(each, cst.Attribute)]
 
 
-def _hit(settings: cst.Attribute, use: cst.Attribute) -> Hit:
+def _hit(settings: cst.Attribute, use: cst.Attribute, base: str) -> Hit:
     message = f"`settings.{use.attr.value}` is gone"
     if use.value is settings or last_name(settings.value) == tree.code(settings.value):
-        return Hit(use, message, partial(_redirect, settings, use))
+        return Hit(use, message, partial(_redirect, settings, use, base))
     return Hit(use, message, remedy="Set it on the server's `http` attribute.")
 
 
-def _redirect(settings: cst.Attribute, use: cst.Attribute | None, editor: Editor) -> None:
-    editor.mix_in("ServesWithHttpOptions")
+def _redirect(settings: cst.Attribute, use: cst.Attribute | None, base: str, editor: Editor) -> None:
+    editor.mix_in(base)
     if use is None or use.value is settings:
         editor.replace(settings.attr, "http")
     else:

@@ -1,8 +1,17 @@
+from types import SimpleNamespace
 from typing import Any
 
 from mcp.server.lowlevel.server import LifespanResultT
 from mcp.server.mcpserver import MCPServer
 from starlette.routing import Route
+
+
+class NotesHttpAddress(MCPServer[LifespanResultT]):
+    """Holds the project's own record of where it serves its apps. The SDK does not read it."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.http: Any = SimpleNamespace(host="127.0.0.1", port=8000, sse_path="/sse", streamable_http_path="/mcp")
 
 
 class BuildsOneApp(MCPServer[LifespanResultT]):

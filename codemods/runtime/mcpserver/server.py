@@ -14,7 +14,7 @@ from codemods.runtime.mcpserver.error_text import (
     reason_for,
 )
 from codemods.runtime.mcpserver.event_loop import ReadsOnEventLoop, RunsOnEventLoop
-from codemods.runtime.mcpserver.http_apps import BuildsOneApp, ServesTrailingSlash
+from codemods.runtime.mcpserver.http_apps import BuildsOneApp, NotesHttpAddress, ServesTrailingSlash
 from codemods.runtime.mcpserver.http_options import ServesWithHttpOptions
 from codemods.runtime.mcpserver.output_schemas import NestsDictResults, SendsOnlyContent, StructuresContentBlocks
 from codemods.runtime.mcpserver.uris import MatchesPlainTemplates, NormalisesUris
@@ -32,6 +32,7 @@ class ReadsNullAsNone(MCPServer[LifespanResultT]):
 
 class PortedServer(
     ServesWithHttpOptions[LifespanResultT],
+    NotesHttpAddress[LifespanResultT],
     BuildsOneApp[LifespanResultT],
     ServesTrailingSlash[LifespanResultT],
     RaisesValueErrors[LifespanResultT],

@@ -43,7 +43,7 @@ def test_only_the_bases_that_are_needed(tmp_path, code, expected):
 
 
 def test_a_handler_stays_plain_where_a_linter_would_object(tmp_path):
-    files = {"server.py": HEAD + PLAIN_TOOL, "ruff.toml": 'lint.select = ["ASYNC"]\n'}
+    files = {"server.py": HEAD + PLAIN_TOOL, "pyproject.toml": '[tool.ruff]\nlint.select = ["ASYNC"]\n'}
     assert fix(project(tmp_path, files)) == []
     assert classes(tmp_path) == {"RunsOnEventLoop"}
 

@@ -216,6 +216,30 @@ SERVING = [
         transports=("http",),
         path="/sse/a",
     ),
+    Feature(
+        "options-moved",
+        ECHO,
+        [*HELLO, *PUBLIC_HOST],
+        ("mcp1",),
+        ("http",),
+        options='host=os.getenv("BIND", "localhost"), port=os.environ["PORT"], json_response=True, sse_path="/a"',
+        serve='if os.getenv("OLD"):\n    mcp.run("sse")\nmcp.run(transport="streamable-http")',
+    ),
+    Feature(
+        "options-unused",
+        ECHO,
+        [*HELLO, *PUBLIC_HOST],
+        ("mcp1",),
+        ("http",),
+        serve="""
+        import uvicorn
+
+        host = "0.0.0.0"
+        mcp.settings.host = host
+        print(f"At {mcp.settings.streamable_http_path}", mcp.settings.sse_path)
+        uvicorn.run(mcp.streamable_http_app(), port=int(os.environ["PORT"]))
+        """,
+    ),
     Feature("path-with-slash", ECHO, HELLO, ("mcp1.9",), ("http",), path="/mcp/"),
     Feature(
         "mounted",
