@@ -31,15 +31,12 @@ def promise_no_changes(server: Server[Any]) -> None:
     usual: Any = server.get_request_handler("server/discover")
 
     async def listen(ctx: Any, params: Any) -> Any:
-        meta = {"io.modelcontextprotocol/subscriptionId": ctx.request_id}
-        empty: Any = {"_meta": meta, "notifications": {}}
-        note = types.SubscriptionsAcknowledgedNotification(params=empty)
-        await ctx.session.send_notification(note, ctx.request_id)
-        return types.SubscriptionsListenResult(_meta=meta)
+        empty: Any = {"_meta": {"io.modelcontextprotocol/subscriptionId": ctx.request_id}, "notifications": {}}
+        await ctx.session.send_notification(types.SubscriptionsAcknowledgedNotification(params=empty), ctx.request_id)
+        return types.SubscriptionsListenResult(_meta=empty["_meta"])
 
     async def discover(ctx: Any, params: Any) -> Any:
-        result = await usual.handler(ctx, params)
-        return result.model_copy(update={"capabilities": server.get_capabilities()})
+        return (await usual.handler(ctx, params)).model_copy(update={"capabilities": server.get_capabilities()})
 
     server.add_request_handler("subscriptions/listen", types.RequestParams, listen)
     server.add_request_handler("server/discover", types.RequestParams, discover)

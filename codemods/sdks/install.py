@@ -5,6 +5,7 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.model.parts import Handler
 from codemods.model.servers import variable_of
+from codemods.sdks.lowlevel import gathered_by
 from codemods.syntax import scopes, tree
 
 
@@ -40,7 +41,9 @@ def can_set_up(construction: cst.Call) -> bool:
 def set_up(editor: Editor, construction: cst.Call, function: str, *more: str) -> None:
     """Passes a server to the function with this dotted name, as soon as it exists. See `can_set_up`."""
     arguments = ", ".join([name_server(editor, construction), *more])
-    editor.insert_after(construction, f"{editor.name(function, construction)}({arguments})")
+    moved = gathered_by(editor.project, construction)
+    line = f"{editor.name(function, construction)}({arguments})"
+    editor.insert_after(moved[-1].use if moved else construction, line, last=bool(moved))
 
 
 def name_server(editor: Editor, construction: cst.Call) -> str:

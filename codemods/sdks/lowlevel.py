@@ -7,13 +7,15 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, is_a, is_unknown
+from codemods.model.flow import is_known_at
 from codemods.model.handlers import read_handler
 from codemods.model.model import Adapter
 from codemods.model.parts import Handler
 from codemods.model.questions import questions
-from codemods.model.servers import registered_on, servers_for
-from codemods.syntax import tree
-from codemods.syntax.nodes import argument, last_name
+from codemods.model.servers import registered_on, servers_for, variable_of
+from codemods.syntax import scopes, tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import argument, dotted, last_name
 from codemods.syntax.project import Project
 
 
@@ -52,6 +54,8 @@ METHODS = {
     ),
 }
 _BY_METHOD = {route.method: name for name, route in METHODS.items()}
+_KEYWORDS = {name for name, route in METHODS.items() if route.result}
+"""The others warn that they are deprecated, or need a line of their own."""
 _AS_DECORATOR = rf"\.(?:{'|'.join(METHODS)})\(\s*(?:validate_input[^)]*)?\)(?:\(|\s*(?:#|@|async |def ))".encode()
 _KINDS = {"call_tool": "tool", "read_resource": "resource", "get_prompt": "prompt"}
 
@@ -124,6 +128,41 @@ def table_of(editor: Editor, handler: Handler) -> str:
         return server
     editor.mix_in("TracksContext")
     return f"{editor.name('mcp_support.extra_handlers', handler.method)}({server})"
+
+
+@remembered
+def gathered_by(project: Project, server: cst.Call) -> list[Handler]:
+    """The decorated handlers that become `on_*` arguments, in order, if the constructor can move below them all."""
+    name, line = variable_of(server), tree.statement(server)
+    block = [*getattr(tree.parent(line), "body", ())]
+    own = [each for each in _decorated(project) if dotted(each.server) == name and each.function in block]
+    kinds = [last_name(each.method) for each in own]
+    if not own or not name.isidentifier() or len({*kinds}) < len(kinds) or not {*kinds} <= _KEYWORDS:
+        return []
+    is_plain = project.refers_to(server.func, LOW_LEVEL) and not any(each.star for each in server.args)
+    are_first = all(each.function and each.function.decorators[0] is each.decorator for each in own)
+    names = [name, *(each.function.name.value for each in own if each.function)]
+    are_unique = all(len(scopes.lookup(each, server)) == 1 for each in names)
+    if not is_plain or not are_first or not are_unique or tree.inside(line, cst.Comment):
+        return []
+    own.sort(key=lambda each: tree.span(each.method))
+    between = block[block.index(line) + 1 : block.index(own[-1].function) + 1]
+    mine = {each.server for each in own}
+    is_movable = not any(_needs(project, each, name, mine) for each in between)
+    return own if between and is_movable and all(is_known_at(each.value, server) for each in server.args) else []
+
+
+def _needs(project: Project, statement: cst.CSTNode, name: str, decorating: set[cst.BaseExpression | None]) -> bool:
+    """Whether running a statement may use a variable: by name, through a function, or in a module that it imports."""
+    home = scopes.function_of(statement)
+    parts = (each for kind in (cst.Name, cst.Import, cst.ImportFrom) for each in tree.inside(statement, kind))
+    for part in (each for each in parts if scopes.function_of(each) is home and each not in decorating):
+        if not isinstance(part, cst.Name) or part.value == name:
+            return True
+        callees = project.definitions(part) if scopes.is_use(part) else ()
+        if any(tree.module_of(each) is tree.module_of(part) and tree.inside(each, cst.Call) for each in callees):
+            return True
+    return False
 
 
 ADAPTER = Adapter(

@@ -12,7 +12,7 @@ from codemods.model.library import Does
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules
 from codemods.model.versions import is_held_before, is_locked_before
-from codemods.sdks.lowlevel import METHODS, is_inner, table_of
+from codemods.sdks.lowlevel import METHODS, gathered_by, is_inner, table_of
 from codemods.sdks.results import Returned, result_code, returned, returns
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -116,7 +116,8 @@ def _rewrite(handler: Handler, editor: Editor) -> None:
     editor.remove(handler.decorator)
     for each in _decorators(handler, editor):
         editor.insert_at_line(tree.module_of(function), tree.span(function.name).start, f"@{each}")
-    editor.insert_after(function, _gap(function) + _registration(handler, function.name.value, editor))
+    if registration := _registration(handler, function.name.value, editor):
+        editor.insert_after(function, _gap(function) + registration)
 
 
 def _take_over_context(function: cst.FunctionDef, reads: list[cst.Attribute], editor: Editor) -> str:
@@ -156,6 +157,9 @@ def _add_handler(handler: Handler, editor: Editor) -> None:
     passed = use.args[0].value if isinstance(use, cst.Call) else None
     callee = editor.text(passed) if passed else function.name.value if function else ""
     statement, name = tree.statement(use), f"on_{kind}"
+    uses = (each for each in tree.module_of(use).names(kind) if scopes.scope_of(each) is scopes.scope_of(use))
+    if sum(isinstance(tree.parent(each), cst.Attribute) for each in uses) > 1:  # Several servers.
+        name = f"{last_name(handler.server)}_{kind}"
     while scopes.lookup(name, use):
         name += "_request"
     ctx, params, bound = "ctx", "params", ""
@@ -180,9 +184,9 @@ def _add_handler(handler: Handler, editor: Editor) -> None:
     body = [*_checks(handler, ctx, params, editor), *first, *last]
     signature = _native_signature(handler, ctx, params, " ".join(body), editor, bound)
     lines = [*(f"@{each}" for each in _decorators(handler, editor)), f"async def {name}{signature}:"]
-    text = "\n".join(
-        [*lines, *(f"    {line}" for line in body), _gap(statement) + _registration(handler, name, editor)]
-    )
+    lines += [f"    {line}" for line in body]
+    registration = _registration(handler, name, editor)
+    text = "\n".join([*lines, _gap(statement) + registration] if registration else lines)
     if handler.decorator:
         editor.remove(handler.decorator)
         editor.insert_after(statement, _gap(statement) + text)
@@ -296,16 +300,23 @@ def _is_typed(project: Project, schema: cst.CSTNode | None) -> bool:
     match schema:
         case cst.Dict(elements=elements):
             return any(isinstance(each, cst.DictElement) and project.constant(each.key) == "type" for each in elements)
-        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(cst.SimpleString() as key))]):
-            paths = (path for path in project.paths_mentioning(key.value) if not project.layout.is_test(path))
-            entry = re.compile(rf"""{re.escape(key.value)}: (\{{\s*["']type)?""".encode())
-            entries = [each for path in paths for each in entry.findall(project.files[path])]
-            return bool(entries) and all(entries)
+        case cst.Call(func=cst.Attribute(attr=cst.Name("get")), args=[key, default]):
+            return _are_entries_typed(project, key.value) and _is_typed(project, default.value)
+        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(name))]):
+            return _are_entries_typed(project, name)
         case cst.Call(func=cst.Attribute(value=model, attr=cst.Name("model_json_schema"))):
             texts = [tree.code(each) for each in project.definitions(model)]
             recursive = re.compile(rf"RootModel|:.*[\[|\"' ]{last_name(model)}[\]|\"']")
             return bool(texts) and not any(map(recursive.search, texts))
     return False
+
+
+def _are_entries_typed(project: Project, key: cst.CSTNode) -> bool:
+    """Whether each dict in the project that has this key gives it a schema that starts with its type."""
+    paths = (path for path in project.paths_mentioning(tree.code(key)) if not project.layout.is_test(path))
+    entry = re.compile(rf"""{re.escape(tree.code(key))}: (\{{\s*["']type)?""".encode())
+    entries = [each for path in paths for each in entry.findall(project.files[path])]
+    return isinstance(key, cst.SimpleString) and bool(entries) and all(entries)
 
 
 def _signature(function: cst.FunctionDef) -> Span:
@@ -324,11 +335,21 @@ def _native_signature(handler: Handler, ctx: str, params: str, body: str, editor
         context += f"[{editor.name('typing.Any', at)}]"
     if any(re.search(rb'"(ARG\d*|ALL)"', data) for path, data in project.files.items() if path.suffix == ".toml"):
         ctx, params = (name if re.search(rf"\b{name}\b", body) else f"_{name}" for name in (ctx, params))
+    optional = " | None" if not route.arguments and _gathering(project, handler) else ""
     result = editor.name(f"mcp.types.{route.result}", at) if route.result else "None"
-    return f"({ctx}: {context}, {params}: {editor.name(f'mcp.types.{route.params}', at)}{more}) -> {result}"
+    return f"({ctx}: {context}, {params}: {editor.name(f'mcp.types.{route.params}', at)}{optional}{more}) -> {result}"
 
 
 def _registration(handler: Handler, function: str, editor: Editor) -> str:
+    """Empty for a handler that goes to the constructor, unless it is the last: the constructor follows that."""
+    if made := _gathering(editor.project, handler):
+        editor.add_argument(made, f"on_{last_name(handler.method)}={function}")
+        if handler != gathered_by(editor.project, made)[-1]:
+            return ""
+        assignment = tree.parent(made)
+        assert isinstance(assignment, cst.BaseSmallStatement)
+        editor.remove(assignment)
+        return editor.text(assignment)
     route, server = METHODS[last_name(handler.method)], table_of(editor, handler)
     kind = "notification" if route.method.startswith("notifications/") else "request"
     params = editor.name(f"mcp.types.{route.params}", handler.use)
@@ -337,6 +358,11 @@ def _registration(handler: Handler, function: str, editor: Editor) -> str:
         listen = "listen_for_changes" if _only_takes_note(editor.project, handler) else "subscribe_listeners"
         line += f"\n{editor.name(f'mcp_support.{listen}', handler.use)}({server})"
     return line
+
+
+def _gathering(project: Project, handler: Handler) -> cst.Call | None:
+    made = project.origins(handler.server, LOW_LEVEL) if handler.server else []
+    return next((each for each in made if handler in gathered_by(project, each)), None)
 
 
 def _only_takes_note(project: Project, handler: Handler) -> bool:

@@ -3,9 +3,10 @@
 `@server.call_tool()` raises `AttributeError` at start-up. A native handler takes `(ctx, params)` and returns a whole
 result, and the SDK no longer validates a tool's input, wraps its return value, or tells the client why it failed.
 
-The fix rewrites the function in place and registers it with `add_request_handler()`. `@report_errors` keeps the error
-text, and `check_arguments()` validates a tool's input where the project's `mcp` did, which is from 1.10. A function
-that the project or its tests also call stays as it is, and a short native handler beside it calls it.
+The fix rewrites the function in place. `@report_errors` keeps the error text, and `check_arguments()` validates a
+tool's input where the project's `mcp` did, which is from 1.10. A function that the project or its tests also call stays
+as it is, and a short native handler beside it calls it. The constructor moves below the handlers and takes them as
+`on_call_tool=` and so on; where something needs the server sooner, they are registered with `add_request_handler()`.
 """
 
 from collections.abc import Iterator

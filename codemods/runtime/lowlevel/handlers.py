@@ -18,12 +18,12 @@ def report_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
         try:
             return await handler(ctx, params)
         except Exception as error:
-            is_call = isinstance(params, types.CallToolRequestParams)
-            is_for_client = "requiredCapabilities" in str(getattr(error, "data", ""))
-            if isinstance(error, MCPError) and (is_for_client or error.code == -32042 or not is_call):
+            is_tool = isinstance(params, types.CallToolRequestParams)
+            is_for_client = not is_tool or "requiredCapabilities" in str(getattr(error, "data", ""))
+            if isinstance(error, MCPError) and (is_for_client or error.code == -32042):
                 raise
             logging.getLogger(__name__).exception("%s failed", handler.__name__)
-            if not is_call:
+            if not is_tool:
                 raise MCPError(0, str(error)) from error
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 

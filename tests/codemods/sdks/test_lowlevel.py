@@ -187,7 +187,7 @@ def test_only_what_is_used_is_generated(tmp_path):
                     server_name="outer", server_version="2", capabilities=types.ServerCapabilities(tools={})
                 )"""
     text = fixed_server(tmp_path, serving(body, options), [{"tool": "t"}])
-    assert 'Server("outer", version="2")' in text
+    assert 'Server("outer", on_list_tools=tools, on_call_tool=call, version="2")' in text
     support = (tmp_path / "after" / "mcp_support.py").read_text()
     defined = {"current_request", "report_errors", "check_arguments", "promise_no_changes"}
     assert set(re.findall(r"(?m)^(?:async )?def (\w+)", support)) == defined

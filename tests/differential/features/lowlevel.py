@@ -261,6 +261,30 @@ FEATURES = [
         lines=("mcp1.6", "mcp1"),
     ),
     alone(
+        "two-servers",
+        f"""{TEXT}
+        other = Server("other")
+
+        @server.list_tools()
+        async def _():
+            return [types.Tool(name="t", inputSchema={{"type": "object"}})]
+
+        @other.call_tool()
+        async def second(name, arguments, extra="other"):
+            return text(extra)
+
+        @server.call_tool()
+        async def first(name, arguments, extra="own"):
+            return text(extra)
+
+        @other.list_tools()
+        async def _():
+            return []
+        """,
+        [call("t")],
+        lines=("mcp1",),
+    ),
+    alone(
         "changes",
         listing("grow")
         + """
