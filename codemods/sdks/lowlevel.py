@@ -135,7 +135,8 @@ def gathered_by(project: Project, server: cst.Call) -> list[Handler]:
     """The decorated handlers that become `on_*` arguments, in order, if the constructor can move below them all."""
     name, line = variable_of(server), tree.statement(server)
     block = [*getattr(tree.parent(line), "body", ())]
-    own = [each for each in _decorated(project) if dotted(each.server) == name and each.function in block]
+    decorated = (each for each in _decorated(project) if each.decorator and each.function in block)
+    own = [each for each in decorated if dotted(each.server) == name]
     kinds = [last_name(each.method) for each in own]
     if not own or not name.isidentifier() or len({*kinds}) < len(kinds) or not {*kinds} <= _KEYWORDS:
         return []
