@@ -54,7 +54,7 @@ def find_launch(project: Path, given: Sequence[str] | None) -> Launch:
         return launch
     chosen = _choose(sources, Declared.inside(project), package)
     if not chosen.script:
-        return replace(launch, words=chosen.words)
+        return replace(launch, words=chosen.words, entry=chosen.words if chosen.target else (), name=chosen.target)
     call = (
         f"import pkgutil, sys; sys.exit(pkgutil.resolve_name({chosen.target.partition('[')[0].replace(' ', '')!r})())"
     )
@@ -129,7 +129,11 @@ def _objects(sources: Sources) -> Iterator[_Candidate]:
         if names := _TOP_SERVER.findall(sources.text[path]):
             folder = import_root(path).relative_to(sources.project).as_posix() if path.name != "__init__.py" else "."
             load = f"sys.path.insert(0, {folder!r}); importlib.import_module({module_name(path)!r})"
-            yield _Candidate(("python", "-c", f"import importlib, sys; {load}.{names[-1]}.run()"), path)
+            yield _Candidate(
+                ("python", "-c", f"import importlib, sys; {load}.{names[-1]}.run()"),
+                path,
+                target=f"{module_name(path)}:{names[-1]}",
+            )
 
 
 def _registered_package(project: Path) -> Json:

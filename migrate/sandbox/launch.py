@@ -19,6 +19,7 @@ class Launch:
     entry: Sequence[str] = ()
     """What stands in for a script where the project is not installed."""
     name: str = ""
+    """What to show in place of `entry`, once that is in use."""
 
     def __str__(self) -> str:
         # The arguments of a command that we were given may hold a token.

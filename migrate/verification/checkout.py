@@ -112,7 +112,7 @@ def _prepared(
     except ToolFailed as error:
         kind = _Uninstallable if like and "No solution found" in str(error) else Failure
         raise kind(f"uv cannot install {which}", str(error).splitlines()) from None
-    if launch.entry and not want.is_package:
+    if launch.entry and not launch.name and not want.is_package:
         launch = replace(launch, words=[*launch.entry, *launch.words[1:]], name=launch.words[0])
     variables = variables_for(side, launch, wishes.variables, is_package=want.is_package)
     return Staged(side, launch, variables, wishes.headers, wishes.timeout)

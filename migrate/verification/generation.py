@@ -39,6 +39,9 @@ def prompt_calls(prompt: Json, known: Sequence[str]) -> Iterator[Call]:
     yield Call(prompt=name, arguments={key: value for key, value in everything.items() if key in required})
     if everything.keys() - required:
         yield Call(prompt=name, arguments=everything)
+    if everything:
+        # A prompt's arguments have no schema, and any of them may have to be a number.
+        yield Call(prompt=name, arguments=dict.fromkeys(everything, "2"))
     if required:
         yield Call(prompt=name, note=INVALID)
 

@@ -9,13 +9,15 @@ from migrate.client.legacy import LegacyClient
 from migrate.client.modern import ModernClient
 from migrate.failure import Failure
 from migrate.terminal import Progress, silent
-from migrate.verification.calls import Calls
+from migrate.verification.calls import Calls, label
 from migrate.verification.comparison import Difference, compare
 from migrate.verification.noise import steadied
 from migrate.verification.recording import Connect, Recording, record
 from migrate.verification.result import Verification
 
 CLIENTS: dict[str, type[Client]] = {"Modern": ModernClient, "Legacy": LegacyClient}
+CERTAIN = ("connection", "protocol")
+"""The subjects in which a difference is a fault even if it shows only once."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Replay:
         result.calls.masks[:0] = self.masks
         for era in self.eras:
             self.progress(f"Running the new server for a {era} client")
-            result.found[era] = await self._differences(result, era)
+            result.found[era] = await self._differences(result, era, result.calls)
         if not (self.old.is_ours or result.is_generated):
             return result
         # The old server runs last, so that a clock that moved before the new one ran has moved for it too.
@@ -52,11 +54,15 @@ class Replay:
         _sift(result, reruns)
         if _in_doubt(result):
             self.progress("Running the new server again, to see whether the differences recur")
-            second = {era: await self._differences(result, era) for era, found in result.found.items() if found}
+            second = {
+                era: await self._differences(result, era, _doubted(result))
+                for era, found in result.found.items()
+                if found
+            }
             reruns.append(await self._old_again(result))
             _sift(result, reruns[1:])
             for era, found in second.items():
-                recurring = {each.subject for each in _steady(found, result, era, reruns)} | {"connection"}
+                recurring = {each.subject for each in _steady(found, result, era, reruns)} | {*CERTAIN}
                 _keep(result, era, [each for each in result.found[era] if each.subject in recurring])
         return result
 
@@ -102,17 +108,27 @@ class Replay:
 
     async def _old_again(self, result: Verification) -> Recording:
         self.progress("Running the old server again, to learn what varies by itself")
-        return await self._record(self.old, "Legacy", result.calls, result.before)
+        return await self._record(self.old, "Legacy", _doubted(result), result.before)
 
-    async def _differences(self, result: Verification, era: str) -> list[Difference]:
-        after = await self._record(self.new, era, result.calls, result.before)
+    async def _differences(self, result: Verification, era: str, calls: Calls) -> list[Difference]:
+        after = await self._record(self.new, era, calls, result.before)
         if after.failure and not after.rejected and not result.output:
             result.output = self.new.last_output()
         return compare(result.before, after, result.calls, modern=era == "Modern")
 
 
 def _in_doubt(result: Verification) -> bool:
-    return any(each.subject not in ("connection", "protocol") for found in result.found.values() for each in found)
+    return any(each.subject not in CERTAIN for found in result.found.values() for each in found)
+
+
+def _doubted(result: Verification) -> Calls:
+    """The calls up to the last in which something differs. The earlier ones may have set its stage."""
+    subjects = {each.subject for found in result.found.values() for each in found}
+    if "asks for roots" in subjects:
+        return result.calls
+    labels = {subject.rpartition(": ")[0] for subject in subjects}
+    numbers = [number for number, call in enumerate(result.calls.calls, 1) if label(number, call) in labels]
+    return result.calls.model_copy(update={"calls": result.calls.calls[: max(numbers, default=0)]})
 
 
 def _sift(result: Verification, reruns: Sequence[Recording]) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from migrate.client.base import Introduction
@@ -47,6 +48,11 @@ _REWORDINGS = [
     }.items()
 ]
 """The SDKs' own sentences, in one of their spellings."""
+_REFUSALS = (
+    (r"Error \w+ resource .*validation errors? for ", r"Invalid \w+ value for "),
+    (r"Error rendering prompt ", r"(?:Error rendering prompt '[^']*': )?Could not convert argument "),
+)
+"""How an older fastmcp and version 4 each refuse a value of the wrong type, before any of the server's code runs."""
 
 
 def plain(value: Any) -> Any:
@@ -116,6 +122,9 @@ def replies(
     was_uncoded = any(member(outcome, "error").get("code") == UNCODED for outcome in before)
     old, new = ([_reply(outcome, method, was_uncoded) for outcome in side] for side in (before, after))
     for was, now in zip(old, new, strict=False):
+        messages = [str(member(side, "error").get("message")) for side in (was, now)]
+        if any(all(map(partial(re.match, flags=re.DOTALL), pair, messages)) for pair in _REFUSALS):
+            now["error"] = was["error"]
         if method == "prompts/get" and "result" in now:
             now["result"] = without_gains(was.get("result"), now["result"], "description")
         contents = (objects_in(member(side, "result").get("contents")) for side in (was, now))

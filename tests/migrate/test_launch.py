@@ -44,6 +44,7 @@ def scripts(**targets):
             | {"seed.py": "", "cli.py": "def main():\n    import app\n", "app.py": APP},
             "serve",
         ),
+        ({"lib/app.py": APP}, "app:mcp"),
         (scripts(alias="a", shop="a") | {"a.py": APP}, "shop"),
         ({"setup.py": "setup(entry_points={'console_scripts': ['shop = a:main']})", "a.py": APP}, "shop"),
         (
