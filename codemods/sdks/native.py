@@ -248,7 +248,9 @@ def _checks_output(project: Project, handler: Handler) -> bool:
     """Whether a tool may have an output schema: one is named, or tools are made from data or by another server."""
     pattern = re.compile(rb"outputSchema|\bTool\(\s*\*\*|\bTool\.model_validate|await [\w.]+\.list_tools\(")
     paths = (path for path in project.paths_mentioning("Tool", "outputSchema") if not project.layout.is_test(path))
-    return _validates(project, handler) and any(pattern.search(project.files[path]) for path in paths)
+    is_named = any(pattern.search(project.files[path]) for path in paths)
+    are_foreign = project.paths_mentioning(".list_tools()") and not any(project.calls_to("mcp.types.Tool"))
+    return _validates(project, handler) and bool(is_named or are_foreign)
 
 
 def _decorators(handler: Handler, editor: Editor) -> list[str]:
@@ -259,6 +261,7 @@ def _decorators(handler: Handler, editor: Editor) -> list[str]:
         "report_errors": kind != "progress_notification" and not (is_quiet and not METHODS[kind].arguments),
         "remember_tools": kind == "list_tools" and not (_only_reads(project, handler) and _are_schemas_typed(project)),
     }
+    names["as_current_request"] = names["as_subscriber"] and is_inner(handler)
     return [editor.name(f"mcp_support.{name}", handler.use) for name, is_needed in names.items() if is_needed]
 
 

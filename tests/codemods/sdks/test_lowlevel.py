@@ -70,7 +70,7 @@ def test_handlers_keep_validation_wrapping_errors_and_identity(tmp_path):
     ]
     text = fixed_server(tmp_path, serving(body, options), calls)
     assert "# Above.\n# Beside.\n# Below.\n" in text
-    assert 'Server("inner", version="0.1")' in text
+    assert 'version="0.1",\n    on_list_tools=tools,' in text
     assert "text=str(ctx.lifespan_context)" in text
 
 
