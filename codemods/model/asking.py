@@ -15,7 +15,13 @@ from codemods.model.sharing import matches
 from codemods.syntax import scopes, tree
 from codemods.syntax.project import Project
 
-_ANSWERABLE = ("tool", "prompt", "resource")
+
+def catches_all(clause: cst.ExceptHandler) -> bool:
+    return clause.type is None or "BaseException" in tree.code(clause.type)
+
+
+def reraises(clause: cst.ExceptHandler) -> bool:
+    return tree.code(clause.body.body[-1]).strip() == "raise"
 
 
 class Asking:
@@ -97,6 +103,12 @@ class Asking:
         defined = (each for name in names for each in self._project.definitions(name))
         return any(tree.module_of(each).path not in self._project.support for each in defined)
 
+    @cached_property
+    def swallowing(self) -> list[cst.ExceptHandler]:
+        """The `except` clauses that would keep the end of a round, or a cancellation, from leaving a question."""
+        attempts = (each for each in self.holders if isinstance(each, cst.Try) and each.body in self.holders)
+        return [each for attempt in attempts for each in attempt.handlers if catches_all(each) and not reraises(each)]
+
     def handlers_of(self, question: cst.CSTNode) -> tuple[list[Handler], bool]:
         """The handlers that put a question, and whether it can also be reached in a way that is not known."""
         functions, is_loose = {scopes.function_of(question): None}, False
@@ -105,7 +117,7 @@ class Asking:
         for function in pending:
             if function is None:
                 return found, True
-            own = [each for each in self._model.registered.get(function, ()) if each.kind in _ANSWERABLE]
+            own = self._model.registered.get(function, [])
             found += own
             is_loose = is_loose or not (own or self._users[function] or self._is_unused(function))
             pending += [each for each in dict.fromkeys(self._users[function]) if each not in functions]

@@ -1,13 +1,13 @@
 """Decides whether a handler can run again up to its questions, and which of its steps must then be recorded."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import libcst as cst
 
 from codemods.model import library
-from codemods.model.asking import Asking
+from codemods.model.asking import Asking, catches_all, reraises
 from codemods.model.effects import (
     RECORDERS,
     SUPPRESS,
@@ -50,22 +50,10 @@ class _Exits(NamedTuple):
     looped: bool = False
 
 
-def is_read_only(handler: Handler) -> bool:
+def is_read_only(project: Project, handler: Handler) -> bool:
     hints = handler.option("annotations")
-    return bool(hints and re.search(r"""read(OnlyH|_only_h)int["']?\s*[=:]\s*True""", tree.code(hints.value)))
-
-
-def swallowing(attempt: cst.Try) -> Iterator[cst.ExceptHandler]:
-    """The `except` clauses that would keep the end of a round, or a cancellation, from leaving."""
-    return (each for each in attempt.handlers if _catches_all(each) and not _reraises(each))
-
-
-def _catches_all(handler: cst.ExceptHandler) -> bool:
-    return handler.type is None or "BaseException" in tree.code(handler.type)
-
-
-def _reraises(handler: cst.ExceptHandler) -> bool:
-    return tree.code(handler.body.body[-1]).strip() == "raise"
+    texts = map(tree.code, project.sources(hints.value) if hints else ())
+    return any(re.search(r"""read(OnlyH|_only_h)int["']?\s*[=:]\s*True""", each) for each in texts)
 
 
 class Plan:
@@ -77,7 +65,7 @@ class Plan:
         self._checks: dict[cst.CSTNode, Step] = {}
         """Reads that may as well be done again, unless a step could change what they find."""
         self._acts = False
-        self._is_trusted = is_read_only(handler)
+        self._is_trusted = is_read_only(project, handler)
         self._sites, self._holders = asking.sites, asking.holders
         self._wrapped: set[cst.CSTNode] = set()
         self._seen: set[object] = set()
@@ -205,7 +193,7 @@ class Plan:
                 return self._try(node, after, exits)
             case cst.With():
                 return self._with(node, after, exits)
-            case cst.TryStar():
+            case cst.TryStar() if after or self._asks(node):
                 raise Obstacle(node, "handles the errors of a task group", MOVE + ".")
         if isinstance(node, cst.If):
             otherwise = self._statement(node.orelse, after, exits) if node.orelse else after
@@ -246,7 +234,7 @@ class Plan:
             after = self._block(final.body.body, after or exits.returned or exits.looped, exits)
         handled = [self._block(each.body.body, after, exits) for each in node.handlers]
         for each in node.handlers if self._asks(node.body) else ():
-            if _catches_all(each) and _reraises(each):
+            if catches_all(each) and reraises(each):
                 self._check_cleanup(each)
         after = self._statement(node.orelse, after, exits) if node.orelse else after
         return self._block(node.body.body, after, exits._replace(raised=exits.raised or any(handled))) or any(handled)

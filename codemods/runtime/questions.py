@@ -57,5 +57,4 @@ class KeepsClientParams(ServerSession):
 
 class DropsUrlCompletion(ServerSession):
     async def send_elicit_complete(self, elicitation_id: str, related_request_id: Any = None) -> None:
-        if self.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            await super().send_elicit_complete(elicitation_id, related_request_id)
+        """2026-07-28 has no such notification."""

@@ -39,7 +39,7 @@ class EndOfRound(BaseException):
 class Round(ServerSession):
     """The session of one round. The journal holds what the call has asked so far, with the answers."""
 
-    can_send_request = True
+    can_send_request = True  # pyright: ignore[reportIncompatibleMethodOverride, reportAssignmentType]
 
     def __init__(self, request: Any, journal: list[Any]) -> None:
         vars(self).update(vars(request.session))

@@ -35,10 +35,10 @@ def own_session(session: Any) -> Any:
     return session.serving.get() if hasattr(session, "serving") else session
 
 
-class WaitingSession(KeepsClientParams, DropsUrlCompletion, ServerSession):
+class WaitingSession(ServerSession):
     """A session whose questions wait in this process for their answers."""
 
-    can_send_request = True
+    can_send_request = True  # pyright: ignore[reportIncompatibleMethodOverride, reportAssignmentType]
 
     def __init__(self, session: ServerSession) -> None:
         vars(self).update(vars(own_session(session)))
@@ -92,7 +92,7 @@ class WaitingSession(KeepsClientParams, DropsUrlCompletion, ServerSession):
         self.changed.set()
 
 
-class SuspendedCall(WaitingSession):
+class SuspendedCall(KeepsClientParams, DropsUrlCompletion, WaitingSession):
     """A handler that runs apart from its request, so that it can wait for the client's retry."""
 
     def __init__(self, request: Any, work: Callable[[], Coroutine[Any, Any, Any]]) -> None:
@@ -166,12 +166,12 @@ class SuspendedCall(WaitingSession):
 
 
 # By `requestState`: the calls that wait for a retry, and the rounds that a retry has begun, in case it comes again.
-parked_calls: dict[str, SuspendedCall] = {}
+parked_calls: dict[str, "SuspendedCall"] = {}
 
 resumed_rounds: dict[str, tuple[str | None, asyncio.Task[Any]]] = {}
 
 
-def park(call: SuspendedCall, patience: float) -> str:
+def park(call: "SuspendedCall", patience: float) -> str:
     """Keep a call for its retry. When there is no room, the caller who holds the most loses the oldest."""
 
     def drop(handle: str) -> None:

@@ -18,7 +18,7 @@ from codemods.model.handlers import is_wrapped
 from codemods.model.library import Does
 from codemods.model.parts import Handler, Question, Server
 from codemods.model.questions import knows_the_era
-from codemods.model.replay import Plan, swallowing
+from codemods.model.replay import Plan
 from codemods.model.servers import passed_to, servers_for
 from codemods.model.sharing import matches
 from codemods.model.steps import Obstacle, Step, declaration
@@ -35,7 +35,7 @@ from codemods.syntax.project import Project
 Form = Literal["replayed", "suspended"]
 
 _ON_SERVER, _ON_FASTMCP = "mcp_support.suspend_on_questions", "mcp_support.SuspendOnQuestions"
-_HOOKS = ("on_message", "on_request", "on_call_tool", "on_get_prompt", "on_read_resource")
+_METHODS = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}
 _MIXINS = {
     "KeepsClientParams": r"\bclient_params\b",
     "DropsUrlCompletion": r"\.send_elicit_complete\(",
@@ -76,6 +76,8 @@ class Survey:
     unplaced: dict[Question, tuple[list[Server], Obstacle]] = field(default_factory=dict)
     """The questions that only middleware on a whole server can serve, with the servers that may run them."""
     unused: list[Question] = field(default_factory=list)
+    forbidden: list[Question] = field(default_factory=list)
+    """Those put while serving a request that cannot end in `input_required`."""
 
 
 @remembered
@@ -87,7 +89,9 @@ def survey(project: Project) -> Survey | None:
     found = Survey(Asking(project, model, [each.call for each in questions]))
     asked: dict[Handler, list[Question]] = defaultdict(list)
     for question in questions:
-        handlers, is_loose = found.asking.handlers_of(question.call)
+        reaching, is_loose = found.asking.handlers_of(question.call)
+        handlers = [each for each in reaching if each.kind in _METHODS]
+        found.forbidden += [question] if any(each.kind.startswith(("list_", "completion")) for each in reaching) else []
         obstacles = [each for handler in handlers if (each := _outside_obstacle(project, handler))]
         if is_loose:
             remedy = "Register the handler with a decorator, and call the functions that ask by name."
@@ -95,7 +99,7 @@ def survey(project: Project) -> Survey | None:
         if obstacles:
             own = [] if is_loose else [server for each in handlers for server in model.servers_of(each)]
             found.unplaced[question] = [*dict.fromkeys(own or model.servers_running(question.call))], obstacles[0]
-        elif not handlers:
+        elif not reaching:
             found.unused.append(question)
         for handler in handlers:
             asked[handler].append(question)
@@ -131,6 +135,9 @@ def _outside_obstacle(project: Project, handler: Handler) -> Obstacle | None:
         return None
     if function is None or not function.asynchronous or not can_wrap(handler):
         return Obstacle(handler.method, "is no `async def` that can be decorated", "Register it with a decorator.")
+    if handler.flavour == "fastmcp" and any(b"AskingSession" in project.files[each] for each in project.support):
+        remedy = "Undo the fix that wrote `mcp_support.py`, and run it again."
+        return Obstacle(function.name, "asks through an `elicit` that only the middleware can serve", remedy)
     for parameter in parameters(function):
         if re.search(r"\bDepends\(", declaration(parameter)):
             return Obstacle(parameter.name, "is provided anew for each request", "Get the value in the handler.")
@@ -142,14 +149,14 @@ def _outside_obstacle(project: Project, handler: Handler) -> Obstacle | None:
 @remembered
 def _wrapping(project: Project, flavour: str, kind: str) -> Obstacle | None:
     """Code of the project's that takes handlers' results for final, or acts once for each request."""
-    method = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}[kind]
+    method = _METHODS[kind]
     owners = (STANDALONE, "fastmcp.Context") if flavour == "fastmcp" else (*HIGH_LEVEL, *CONTEXT)
     for call in in_product(project, project.method_calls(owners, method, f"_{method}_mcp", f"_mcp_{method}")):
         if not (function := scopes.function_of(call)) or _needs_final_results(project, function, call):
             return Obstacle(call, "takes a handler's first result for its last", "Call the function by name.")
     for cls in in_product(project, project.subclasses(MIDDLEWARE)) if flavour == "fastmcp" else ():
         for hook in tree.inside(cls, cst.FunctionDef):
-            is_run = hook.name.value in (*_HOOKS[:2], f"on_{method}")
+            is_run = hook.name.value in ("on_message", "on_request", f"on_{method}")
             calls = [each for each in tree.inside(hook, cst.Call) if last_name(each.func) == "call_next"]
             if is_run and any(_needs_final_results(project, hook, each, calls) for each in calls):
                 remedy = "Make the middleware pass `InputRequiredToolResult` on, and act in the last round only."
@@ -194,8 +201,8 @@ def can_suspend(project: Project, server: Server) -> bool:
     return server.flavour != "fastmcp" or can_lead(project, server.call)
 
 
-def suspend_servers(servers: list[Server], question: Question, editor: Editor) -> None:
-    _prepare(editor, [question])
+def suspend_servers(servers: list[Server], editor: Editor) -> None:
+    _prepare(editor)
     for flavour, call in servers:
         if flavour == "fastmcp":
             lead(editor, call, _ON_FASTMCP)
@@ -208,7 +215,7 @@ def suspend_servers(servers: list[Server], question: Question, editor: Editor) -
 def install(asker: Asker, editor: Editor) -> None:
     """Decorates a handler and records its steps, all in one edit."""
     project, handler, function = editor.project, asker.handler, asker.function
-    _prepare(editor, asker.questions)
+    _prepare(editor)
     if asker.present is None:
         if handler.flavour == "low-level":
             wrap(handler, "mcp_support.sealed", editor)
@@ -242,18 +249,13 @@ def _add_context(handler: Handler, function: cst.FunctionDef, editor: Editor) ->
         editor.replace_span(function, Span(opening, opening), f"{name}: {cls} | None = None")
 
 
-def _prepare(editor: Editor, questions: list[Question]) -> None:
+def _prepare(editor: Editor) -> None:
     """The end of a round, or the cancellation of a question that nobody answers, must not read as a yes."""
     project, found = editor.project, survey(editor.project)
     assert found
     editor.mix_in(*(name for name, pattern in _MIXINS.items() if matches(project, pattern)))
-    for clause in project.once("swallowing", lambda: _swallowing(found.asking)):
+    for clause in found.asking.swallowing:
         narrow(clause, editor)
-
-
-def _swallowing(asking: Asking) -> list[cst.ExceptHandler]:
-    attempts = (each for each in asking.holders if isinstance(each, cst.Try) and each.body in asking.holders)
-    return [clause for each in attempts for clause in swallowing(each)]
 
 
 def narrow(guard: cst.CSTNode, editor: Editor) -> None:

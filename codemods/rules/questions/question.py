@@ -26,7 +26,16 @@ from codemods.rule import Hit, rule
 from codemods.sdks import resolvers
 from codemods.sdks.fastmcp.objects import is_context
 from codemods.sdks.lowlevel import is_decorator
-from codemods.sdks.questions import Asker, can_suspend, install, is_suspending, share_key, survey, suspend_servers
+from codemods.sdks.questions import (
+    Asker,
+    can_suspend,
+    install,
+    is_suspending,
+    narrow,
+    share_key,
+    survey,
+    suspend_servers,
+)
 from codemods.syntax.project import Project
 
 _REMEDY = "Return an `InputRequiredResult`, or run the fix on the project that makes the server too."
@@ -47,12 +56,17 @@ def check(project: Project) -> Iterator[Hit]:
     for question, (servers, _) in found.unplaced.items():
         unprepared = [each for each in servers if not is_suspending(project, each)]
         if unprepared and all(can_suspend(project, each) for each in unprepared):
-            waiting.setdefault(question, []).append(partial(suspend_servers, unprepared, question))
+            waiting.setdefault(question, []).append(partial(suspend_servers, unprepared))
         elif unprepared or not (servers or is_test(project, question.call)):
             yield Hit(question.call, _message(question), remedy=_REMEDY)
     for question, fixes in waiting.items():
         if not _awaits_rewrite(project, question):
             yield Hit(question.call, _message(question), partial(_apply, fixes))
+    for clause in found.asking.swallowing if any(each.present for each in found.askers) else ():
+        yield Hit(clause, "This would catch the end of a round, and go on without an answer", partial(narrow, clause))
+    for question in found.forbidden:
+        remedy = "Only a tool, a prompt or a resource can ask. Take the value from configuration."
+        yield Hit(question.call, f"{_message(question)}, when a list or a completion puts it", remedy=remedy)
     for question in found.unused:
         remedy = "Nothing calls this function. Run the fix again once a handler does."
         yield Hit(question.call, _message(question), remedy=remedy, severity="warning")

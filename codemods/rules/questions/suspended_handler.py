@@ -15,7 +15,8 @@ from codemods.rule import Hit, rule
 from codemods.sdks.questions import is_suspending, survey
 from codemods.syntax.project import Project
 
-_AGAIN = "Take it away and run the fix again."
+_ON_SERVERS = ("suspend_on_questions", "SuspendOnQuestions")
+_AGAIN = "Take it away and run the fix again, which suspends only the handlers that need it."
 
 
 @rule("MCP403", "suspended-handler", "warning", "manual", one_instance=True)
@@ -32,10 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
         if any(is_suspending(project, each) for each in servers):
             yield _hit("This server's handlers wait for their answers in one process", obstacle)
     for call in () if found.unplaced else project.calls_to(*(f"mcp_support.{each}" for each in _ON_SERVERS)):
-        yield Hit(call, "This ties all handlers that ask to one process, for no need", remedy=_AGAIN)
-
-
-_ON_SERVERS = ("suspend_on_questions", "SuspendOnQuestions")
+        yield Hit(call, "This ties every handler that asks to one process", remedy=_AGAIN)
 
 
 def _hit(subject: str, obstacle: Obstacle) -> Hit:

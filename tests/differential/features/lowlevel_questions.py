@@ -42,6 +42,7 @@ FEATURES = [
         f'{TOOLS}            {dispatch}\n            return [types.TextContent(type="text", text=text)]\n',
         [SWEEP, SWEEP, call("forget")],
         lines=("mcp1",),
+        transports=("stdio",),
         alone=True,
     )
     for name, dispatch in DISPATCHES.items()

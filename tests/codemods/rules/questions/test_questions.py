@@ -236,6 +236,21 @@ def test_a_question_with_no_handler_and_no_server_is_reported(tmp_path):
     assert [each.code for each in fix(project(tmp_path, source))] == ["MCP402"]
 
 
+def test_a_question_that_a_list_puts_is_reported(tmp_path):
+    source = """
+        from mcp.server import Server
+
+        server = Server("x")
+
+        @server.list_tools()
+        async def tools():
+            await server.request_context.session.list_roots()
+            return []
+        """
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP402"]
+    assert "suspend" not in (tmp_path / "server.py").read_text()
+
+
 def test_look_alikes_are_left_alone(tmp_path):
     body = "class Chat:\n    def elicit(self): ...\nChat().elicit()\nname.create_message('a')\nreturn name"
     assert findings(project(tmp_path, tool(body)), "MCP40") == []
