@@ -24,6 +24,7 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import is_none, remove, replace, to_function
 from codemods.model.classes import STANDALONE, is_test
+from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, generation, importers
 from codemods.sdks.fastmcp.handlers import handlers, name_of
@@ -108,7 +109,8 @@ def _overlap(names: set[str], others: set[str]) -> bool:
 
 
 def _prefer(call: cst.Call, parent: cst.BaseExpression, editor: Editor) -> None:
-    editor.insert_after(call, f"{editor.name('mcp_support.prefer_last_mount', call)}({dotted(parent)})")
+    option = ", after_own=True" if is_held_before(editor.project, call, "fastmcp", "2.13") else ""
+    editor.insert_after(call, f"{editor.name('mcp_support.prefer_last_mount', call)}({dotted(parent)}{option})")
 
 
 def _prefix(call: cst.Call, parent: cst.BaseExpression, prefix: cst.BaseExpression, editor: Editor) -> None:

@@ -136,9 +136,9 @@ def mount_renamed(parent: FastMCP[Any], server: FastMCP[Any], prefix: str, tool_
     parent.add_transform(ToolTransform(renames))
 
 
-def prefer_last_mount(parent: FastMCP[Any]) -> None:
+def prefer_last_mount(parent: FastMCP[Any], *, after_own: bool = False) -> None:
     """Where names are the same, use the server that was just mounted. FastMCP uses its own, or else the first."""
-    parent.providers.insert(0, parent.providers.pop())
+    parent.providers.insert(1 if after_own else 0, parent.providers.pop())
 
 
 class PrefixResourceNames(Transform):
