@@ -1,5 +1,7 @@
 """Reading the place where a function is registered."""
 
+import re
+
 import libcst as cst
 
 from codemods.model.parts import Flavour, Handler
@@ -61,3 +63,14 @@ def is_wrapped(project: Project, handler: Handler, wrapper: str) -> bool:
         return True
     decorators = handler.function.decorators if handler.function else ()
     return any(project.refers_to(each.decorator, wrapper) for each in decorators)
+
+
+def is_respelled(uri: str) -> bool:
+    """Whether the old SDKs, which parsed each URI as a URL, spelled this one or this template's URIs another way."""
+    from pydantic_core import Url  # Slow to import, and few servers have resources.
+
+    sample = re.sub(r"\{[^}]*\}", "a", uri)
+    try:
+        return str(Url(sample)) != sample
+    except ValueError:
+        return False

@@ -21,7 +21,6 @@ import libcst as cst
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import drop_attribute, literal, replace
 from codemods.model.classes import is_a
-from codemods.model.flow import mentions
 from codemods.model.handlers import given_name
 from codemods.model.holders import holders
 from codemods.model.parts import Handler
@@ -52,8 +51,8 @@ def check(project: Project) -> Iterator[Hit]:
         for each in handlers(project)
         if each.function and each.decorator and each.function.decorators[0] is each.decorator
     }
-    for function, handler in outermost.items():
-        for mention in mentions(project, function):
+    for mention in _candidates(project, {each.name.value for each in outermost}):
+        for handler in filter(None, map(outermost.get, project.definitions(mention))):  # type: ignore[arg-type]
             attribute = tree.parent(mention)
             if isinstance(attribute, cst.Attribute) and attribute.attr.value in (*_MEMBERS, *_SWITCHES):
                 yield from () if is_probed(attribute) else [_on_function(project, attribute, handler)]
@@ -68,6 +67,23 @@ def check(project: Project) -> Iterator[Hit]:
         if not call.args and not project.definitions(method.value) and is_a(project, method.value, _COMPONENT):
             message = f"A component cannot {method.attr.value} itself any more"
             yield Hit(call, message, _through_getter(project, call, method), _SWITCH_REMEDY)
+
+
+def _candidates(project: Project, names: set[str]) -> Iterator[cst.BaseExpression]:
+    """`.fn` is looked for in every file, as tests that import nothing else from the server use it."""
+    reading = project.matching(rb"\.(?:fn\b|enable\(\)|disable\(\))") if names else []
+    modules = [*dict.fromkeys([*project.modules, *reading])] if names else []
+    named = (each for module in modules for name in names for each in module.names(name) if scopes.is_use(each))
+    imports = (each for module in modules for each in module.nodes(cst.ImportAlias) if last_name(each.name) in names)
+    renamed = (
+        use
+        for each in imports
+        if each.asname
+        for name in tree.inside(each.asname, cst.Name)
+        for use in scopes.uses(name)
+    )
+    found = (*named, *project.attributes_in(modules, *names), *renamed)
+    return (each for each in dict.fromkeys(found) if not tree.call_of(each))
 
 
 def _is_kept_as_object(project: Project, mention: cst.CSTNode) -> bool:

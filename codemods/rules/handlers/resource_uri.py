@@ -6,9 +6,9 @@ longer found. The same goes for a space, or a capital in a host name.
 The fix adds the middleware `NormalUris` from the project's `mcp_support.py`.
 """
 
-import re
 from collections.abc import Iterator
 
+from codemods.model.handlers import is_respelled
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.handlers import name_of, old_handlers
@@ -16,20 +16,22 @@ from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, o
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
-_NORMAL = re.compile(
-    r"(?:(?:file|https?|ftp|wss?)://[a-z0-9.-]*/|(?!file:|https?:|ftp:|wss?:)[a-z][a-z0-9+.-]*:)[!-~]*"
-)
 _CLASSES = [f"fastmcp.resources.{each}Resource" for each in ("Text", "Binary", "File", "Http", "Directory")]
 
 
 @rule("MCP525", "resource-uri", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    odd = (each for each in old_handlers(project, "resource") if not _NORMAL.fullmatch(name_of(project, each) or ""))
+    odd = (each for each in old_handlers(project, "resource") if _is_odd(name_of(project, each)))
     servers = [*owners_of(project, odd)]
     for call in project.calls_to(*_CLASSES) if importers(project) else ():
         given = argument(call, "uri")
-        if given and came_from(project, call) < 4 and not _NORMAL.fullmatch(str(project.constant(given.value))):
+        if given and came_from(project, call) < 4 and _is_odd(project.constant(given.value)):
             servers += servers_running(project, call)
     for server in lacking(project, "NormalUris", outermost(project, servers)):
         message = "Some URIs that this server took for one of its resources are no longer found"
         yield Hit(server.func, message, adding(server, "middleware", "NormalUris"), UNNAMED)
+
+
+def _is_odd(uri: object) -> bool:
+    """One that is computed may be."""
+    return not isinstance(uri, str) or is_respelled(uri)

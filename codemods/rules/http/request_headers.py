@@ -53,9 +53,10 @@ def check(project: Project) -> Iterator[Hit]:
         elif is_held_before(project, call, "fastmcp", _FIRST_WITHOUT_COOKIES):
             yield _forwarding(project, call, "cookie", "mcp_support.callers_cookies")
     for call in project.calls_to("fastmcp.Client"):
-        is_remote = call.args and not is_server(project, call.args[0].value) and not _HAS_LOGIN.search(tree.code(call))
-        is_relay = is_remote and came_from(project, call) == 2 and model_of(project).handlers_running(call)
-        if is_relay and serves_http(project, call) and not is_test(project, call):
+        if is_test(project, call) or came_from(project, call) != 2 or _HAS_LOGIN.search(tree.code(call)):
+            continue
+        is_remote = call.args and not is_server(project, call.args[0].value)
+        if is_remote and model_of(project).handlers_running(call) and serves_http(project, call):
             remedy = 'If it has to, give its transport `headers=get_http_headers(include={"authorization"})`.'
             yield Hit(call, "A client in a tool no longer sends the caller's token", remedy=remedy)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from codemods.model.parts import Handler
+from codemods.sdks import results
 from codemods.sdks.mcpserver import spelled_out
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -25,8 +26,7 @@ _MAKES_TEXT = ("dumps", "join", "format", "strip", "lower", "upper", "model_dump
 
 
 def returns(function: cst.FunctionDef) -> list[cst.BaseExpression]:
-    own = (each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function)
-    return [each.value for each in own if each.value]
+    return [each.value for each in results.returns(function) if each.value]
 
 
 @remembered
@@ -87,7 +87,7 @@ def may_break_schema(project: Project, handler: Handler, function: cst.FunctionD
     """False where there is no output schema, or each `return` plainly fits it. What is no object gets wrapped."""
     if given := handler.option("output_schema"):
         return tree.code(given.value) not in ("None", "False")
-    text, values = declared(project, function), returns(function)
+    text, values = declared(project, function), results.returned(function)
     if text in ("", "Any", "None") or returns_content(project, function):
         return False
     is_object = re.fullmatch(r"(?:[dD]ict|Mapping)(?:\[.*\])?|(?!List$|Tuple$|Sequence$)[A-Z]\w*", text)
@@ -95,8 +95,7 @@ def may_break_schema(project: Project, handler: Handler, function: cst.FunctionD
         return False
     others = [each for each in function.decorators if each is not handler.decorator]
     is_decorated = any(last_name(each.decorator) not in ("staticmethod", "classmethod") for each in others)
-    has_none = any(each.value is None for each in tree.inside(function, cst.Return))
-    return is_decorated or has_none or not values or not all(_fits(project, each, text) for each in values)
+    return is_decorated or values is None or not all(_fits(project, each, text) for each in values)
 
 
 def _fits(project: Project, value: cst.BaseExpression, text: str) -> bool:
