@@ -15,6 +15,7 @@ from codemods.manifests.formats import included_by, is_manifest
 from codemods.manifests.variables import is_dotenv, may_set_variables
 from codemods.outcome import Problem
 from codemods.syntax.layout import DEFINES_PROJECT
+from codemods.syntax.sources import IMPORTS_SDK
 
 MAX_SOURCE_BYTES = 5 * 1024 * 1024
 MAX_MANIFEST_BYTES = 50 * 1024 * 1024
@@ -22,7 +23,7 @@ MAX_MANIFEST_BYTES = 50 * 1024 * 1024
 _NEVER = {"__pycache__", "node_modules", "site-packages", "__pypackages__"}
 _TOOLS = {".git", ".hg", ".svn", ".tox", ".nox", ".eggs", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
 _TEST_DATA = {"fixtures", "testdata", "test_data", "__fixtures__"}
-_NAMES_SDK = re.compile(rb"(?i)(?<![\w.-])(?:fast)?mcp(?![\w-])|(?<!\S)-r\b|\brequirements\b")
+_NAMES_SDK = re.compile(rb"(?i)(?<![\w.-])(?:fast)?mcp(?![\w-])|(?<!\S)-r (?!\.\.)|(?<!/)\brequirements\b")
 # A repository's own configuration can name a program for `core.fsmonitor`.
 _IGNORED = ["git", "-c", "core.fsmonitor=", "ls-files", "-z", "-oi", "--exclude-standard", "--directory"]
 
@@ -77,6 +78,7 @@ def discover(targets: Sequence[Path], root: Path, exclude: Sequence[str], *, who
                 pending.append(other)
                 named |= {other: None} if path in named else {}
     found.context = found.files.keys() - named.keys()
+    found.skipped = sorted({each for each in found.skipped if each.path not in found.files})
     return found
 
 
@@ -100,7 +102,7 @@ def _units_around(target: Path) -> list[Path]:
             break
         if units:
             units += [folder] if b"[tool.uv.workspace]" in _content(folder / "pyproject.toml") else []
-        elif any(_NAMES_SDK.search(_content(folder / name)) for name in DEFINES_PROJECT):
+        elif any(_NAMES_SDK.search(_content(folder / name)) for name in DEFINES_PROJECT) or _is_distribution(folder):
             units.append(folder)
         if os.path.exists(folder / ".git"):
             break
@@ -108,6 +110,10 @@ def _units_around(target: Path) -> list[Path]:
     while os.path.isfile(package.parent / "__init__.py") and package != package.parent:
         package = package.parent
     return units or [package] * (package != target)
+
+
+def _is_distribution(folder: Path) -> bool:
+    return re.search(rb"(?m)^\[(project|tool.poetry)\]", _content(folder / "pyproject.toml")) is not None
 
 
 def _content(path: Path) -> bytes:
@@ -170,8 +176,11 @@ def _files_in(top: Path, excluded: Ignores, found: Found) -> Iterator[Path]:
                     yield from walk(path, by_git, ignores)
             elif is_dotenv(path):
                 yield from [path] if path.is_file() and not _is_ignored(path, excluded) else []
-            elif _is_wanted(path) and path not in (by_git or ()) and not _is_ignored(path, [*ignores, *excluded]):
-                yield from [path] if path.is_file() else []
+            elif _is_wanted(path) and path.is_file() and not _is_ignored(path, excluded):
+                if path not in (by_git or ()) and not _is_ignored(path, ignores):
+                    yield path
+                elif path.suffix == ".py" and IMPORTS_SDK.search(_content(path)):
+                    found.skipped.append(Problem(path, "uses the SDK, and git ignores it. Name it to have it read"))
 
     return walk(top, None, [])
 

@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from codemods.surface.tables import canonical
 from codemods.syntax.layout import SUPPORT_MARK
 
 _PACKAGE = "codemods.runtime"
@@ -29,6 +30,10 @@ class _Imported:
     """Empty for a plain `import`."""
     name: str
     comment: str = ""
+
+    @property
+    def target(self) -> str:
+        return canonical(f"{self.source}.{self.name.partition(' ')[0]}")
 
 
 @dataclass(frozen=True)
@@ -156,10 +161,13 @@ def _gather_imports(chosen: list[Definition], bound: dict[str, _Imported]) -> tu
         code = definition.code
         for name in sorted(definition.mentions & definition.imports.keys()):
             imported = definition.imports[name]
-            if bound.setdefault(name, imported).source.partition(".")[0] != imported.source.partition(".")[0]:
-                other = f"{imported.source.partition('.')[0].title()}{name}"
-                bound[other] = _Imported(imported.source, f"{name} as {other}")
-                code = re.sub(rf"\b{name}\b", other, code)
+            if bound.setdefault(name, imported).target != imported.target:
+                package, *modules = (imported.source or name).split(".")
+                other = package.title() + name
+                if other in bound and bound[other].target != imported.target:
+                    other = "".join(map(str.title, [package, *modules])) + name
+                bound[other] = _Imported(imported.source, f"{imported.name.partition(' ')[0]} as {other}")
+                code = re.sub(rf"(?<![\w.]){name}\b", other, code)
         renamed.append(replace(definition, code=code))
     return set(bound.values()), renamed
 

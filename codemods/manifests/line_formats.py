@@ -32,7 +32,7 @@ def read_setup_cfg(manifest: Manifest) -> None:
         if found["section"] is not None:
             section = found["section"]
             continue
-        key = f"{section}/{found['key'].replace('-', '_')}"
+        key = f"{section}/{found['key'].lower().replace('-', '_')}"
         value = Span(*found.span("value"))
         if key == "options/python_requires":
             if python := re.compile(r"[^\s#][^#\r\n]*(?<!\s)").search(manifest.text, *value):

@@ -32,6 +32,7 @@ def test_the_module_imports_and_passes_ruff(tmp_path, whole):
     ruff = [sys.executable, "-m", "ruff", "check", module]
     done = subprocess.run(ruff, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "# ruff: noqa" not in module.read_text()
 
 
 def test_a_module_that_was_edited_gains_a_base_and_keeps_the_edit(tmp_path):

@@ -49,6 +49,7 @@ def test_only_untracked_files_are_ignored(tmp_path, in_git):
         git(tmp_path, "add", "--force", "local/kept.py")
     assert rewritten(tmp_path) == ["a.py", *["local/kept.py"] * in_git, "requirements.txt"]
     assert "local/scratch.py" in rewritten(tmp_path, "local/scratch.py")
+    assert [each.path.name for each in scan([tmp_path]).skipped] == ["scratch.py"] * in_git
 
 
 def test_a_file_named_in_latin_1(tmp_path):
