@@ -11,7 +11,7 @@ from codemods.model.parts import Handler
 from codemods.model.questions import questions
 from codemods.model.servers import registered_on, servers_for
 from codemods.surface.tables import surface
-from codemods.syntax import scopes, tree
+from codemods.syntax import tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 
@@ -34,7 +34,6 @@ POSITIONAL = (
 OLD_DICT = re.compile(r"""["']?((\w+\.)?Annotated\[\s*)?(\w+\.)?Dict\[""")
 """Matches the return annotations whose structured content was nested under "result", and no longer is."""
 
-_ALIASES = cst.Subscript | cst.BinaryOperation
 _KINDS = {f"{prefix}{kind}": kind for prefix in ("", "add_") for kind in ("tool", "resource", "prompt")}
 
 
@@ -69,26 +68,6 @@ def stray_keywords(call: cst.Call, release: str) -> list[cst.Arg]:
     signature = surface(release).method(FASTMCP if release == "mcp1" else HIGH_LEVEL[1], "__init__")
     assert signature
     return [each for each, keyword in keywords(call).items() if keyword not in signature.parameters]
-
-
-def spelled_out(project: Project, annotation: cst.Annotation | None) -> str:
-    """An annotation's text, with the project's type aliases replaced by what they stand for."""
-    return _spelled_out(project, annotation.annotation, 4) if annotation else ""
-
-
-def _spelled_out(project: Project, node: cst.CSTNode, depth: int) -> str:
-    attributes = {tree.code(each): each for each in tree.inside(node, cst.Attribute)}
-
-    def meaning(word: re.Match[str]) -> str:
-        targets = [attributes[word[0]]] if word[0] in attributes else scopes.lookup(word[0], node)
-        for source in (source for each in targets for source in project.sources(each)) if depth else ():
-            if isinstance(source, _ALIASES):
-                return _spelled_out(project, source, depth - 1)
-            if isinstance(alias := scopes.binder(source), cst.ImportAlias):
-                return scopes.imported(alias).rpartition(".")[2]
-        return word[0]
-
-    return re.sub(r"[\w.]+", meaning, tree.code(node))
 
 
 ADAPTER = Adapter(

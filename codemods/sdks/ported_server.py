@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import make_async
+from codemods.model.annotations import spelled_out
 from codemods.model.classes import CONTEXT, FASTMCP, is_a, seems
-from codemods.model.handlers import given_name
+from codemods.model.handlers import given_name, is_respelled
 from codemods.model.parts import Handler
 from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before
-from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, spelled_out
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name, parameters
@@ -52,6 +52,8 @@ def _bases(project: Project) -> set[str]:
     found = set()
     for handler in _handlers(project):
         found |= _for_tool(project, handler) if handler.kind == "tool" else {f"Explains{handler.kind.title()}Errors"}
+        if handler.kind == "prompt" and handler.function and "GetPromptResult" in tree.code(handler.function):
+            found.add("QuotesPromptResults")
         if last_name(handler.method) == "resource":
             found |= _for_uri(project, given_name(handler))
     for call in project.constructions(*RESOURCES):
@@ -96,18 +98,12 @@ def _for_tool(project: Project, handler: Handler) -> set[str]:
 
 
 def _for_uri(project: Project, given: cst.Arg | None) -> set[str]:
-    from pydantic_core import Url  # Slow to import, and few servers have resources.
-
     value = given.value if given else None
     if isinstance(value, cst.Call) and value.args and last_name(value.func).endswith("Url"):
         value = value.args[0].value
     if not isinstance(uri := value and project.constant(value), str):
         return {"MatchesPlainTemplates", "NormalisesUris"}
-    with suppress(ValueError):
-        return _those_that_hold(
-            MatchesPlainTemplates="{" in uri, NormalisesUris="{" not in uri and str(Url(uri)) != uri
-        )
-    return set()
+    return {"MatchesPlainTemplates"} if "{" in uri else _those_that_hold(NormalisesUris=is_respelled(uri))
 
 
 @remembered

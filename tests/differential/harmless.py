@@ -8,7 +8,7 @@ SDK_VERSION = re.compile(r"1\.(6\.0|9\.4|20\.0|30\.0)|2\.14\.\d+|3\.4\.7")
 
 KNOWN = {
     "names only the first bad item": r"\d validation errors for .* became .* 1 validation error for",
-    "written out as JSON text": r"JSON text\S*\.(_meta|resultType): nothing",
+    "written out as JSON text": r"JSON text\S*\._meta: nothing",
     "as the client spelled it": r"^template-\w+ \d+: .*contents\[0\]\.uri: ",
 }
 """Like `Feature.harmless`, for what many features show."""

@@ -14,11 +14,12 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
+from codemods.model.annotations import spelled_out
 from codemods.model.classes import seems
 from codemods.model.usage import body_around, strings
 from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, handlers, old_constructions, spelled_out
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, handlers, old_constructions
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project

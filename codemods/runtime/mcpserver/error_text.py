@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, cast
 
@@ -50,7 +49,7 @@ class ExplainsPromptErrors(MCPServer[LifespanResultT]):
 class ExplainsCompletionErrors(MCPServer[LifespanResultT]):
     """Tells clients why an argument could not be completed."""
 
-    def completion(self) -> Callable[[Any], Any]:
+    def completion(self) -> Any:
         register = super().completion()  # type: ignore[no-untyped-call]
 
         def decorator(fn: Any) -> Any:

@@ -25,7 +25,7 @@ class HttpOptions(BaseModel):
     transport_security: TransportSecuritySettings | None = None
 
 
-class HttpSettings(BaseSettings, HttpOptions):
+class HttpSettings(BaseSettings, HttpOptions):  # pyright: ignore[reportIncompatibleVariableOverride]
     """An option that is not given comes from the environment or `.env`, as `FASTMCP_PORT` and so on."""
 
     model_config = SettingsConfigDict(env_prefix="FASTMCP_", env_file=".env", env_nested_delimiter="__", extra="ignore")

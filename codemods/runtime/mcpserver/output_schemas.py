@@ -47,6 +47,20 @@ class NestsDictResults(MCPServer[LifespanResultT]):
         super().add_tool(nest_dict_result(fn), *args, **options)
 
 
+class QuotesPromptResults(MCPServer[LifespanResultT]):
+    """Keeps the JSON text that a prompt's `GetPromptResult` is sent as. Return its `messages` to send those instead."""
+
+    def add_prompt(self, prompt: Any) -> None:
+        render = on_event_loop(prompt.fn)
+
+        async def quoted(**arguments: Any) -> Any:
+            result = await render(**arguments)
+            is_whole = isinstance(result, types.GetPromptResult)
+            return result.model_dump_json(by_alias=True, exclude={"result_type"}) if is_whole else result
+
+        super().add_prompt(prompt.model_copy(update={"fn": quoted}))
+
+
 def unpack_tool_result(result: types.CallToolResult | types.InputRequiredResult) -> Any:
     """A tool's content blocks, paired with its structured content if it has any."""
     if not isinstance(result, types.CallToolResult) or result.is_error or result.meta:

@@ -16,7 +16,12 @@ from codemods.runtime.mcpserver.error_text import (
 from codemods.runtime.mcpserver.event_loop import ReadsOnEventLoop, RunsOnEventLoop
 from codemods.runtime.mcpserver.http_apps import BuildsOneApp, NotesHttpAddress, ServesTrailingSlash
 from codemods.runtime.mcpserver.http_options import ServesWithHttpOptions
-from codemods.runtime.mcpserver.output_schemas import NestsDictResults, SendsOnlyContent, StructuresContentBlocks
+from codemods.runtime.mcpserver.output_schemas import (
+    NestsDictResults,
+    QuotesPromptResults,
+    SendsOnlyContent,
+    StructuresContentBlocks,
+)
 from codemods.runtime.mcpserver.uris import MatchesPlainTemplates, NormalisesUris
 
 
@@ -43,6 +48,7 @@ class PortedServer(
     ReadsNullAsNone[LifespanResultT],
     RunsOnEventLoop[LifespanResultT],
     ReadsOnEventLoop[LifespanResultT],
+    QuotesPromptResults[LifespanResultT],
     SendsOnlyContent[LifespanResultT],
     StructuresContentBlocks[LifespanResultT],
     NestsDictResults[LifespanResultT],

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from codemods.model.annotations import spelled_out
 from codemods.model.parts import Handler
 from codemods.sdks import results
-from codemods.sdks.mcpserver import spelled_out
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import last_name

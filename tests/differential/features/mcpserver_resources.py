@@ -111,6 +111,7 @@ PROMPTS = [
     prompting("failing", 'raise LookupError("gone")'),
     prompting("thread", "import threading; return threading.current_thread().name"),
     prompting("sdk_message", 'return types.PromptMessage(role="user", content={"type": "text", "text": "a"})'),
+    prompting("sdk_result", 'return types.GetPromptResult(description="a", messages=[])'),
     Feature(
         "prompt-arguments",
         "@mcp.prompt()\nasync def sized(size: int):\n    return 'a'",
