@@ -42,17 +42,24 @@ def try_on(project: Path, options: list[str]) -> tuple[str, int, str]:
     """The verdict, the generated lines, and what the verdict rests on."""
     fixed = run(project, *MIGRATE, "fix", ".")
     generated = sum(len(each.read_bytes().splitlines()) for each in project.rglob("mcp_support.py"))
+    if fixed.returncode > 1:
+        return "failed", generated, fixed.stderr.strip()[-100:]
+    verdict, detail = verify(project, options)
     if fixed.returncode:
         findings = json.loads(run(project, *MIGRATE, "scan", ".", "--output-format", "json").stdout)["findings"]
         codes = sorted({each["code"] for each in findings if each["severity"] == "error"})
-        return "flagged" if fixed.returncode == 1 else "failed", generated, " ".join(codes)
+        return "flagged", generated, f"{' '.join(codes)}; verify: {verdict}, {detail}"
+    return verdict, generated, detail
+
+
+def verify(project: Path, options: list[str]) -> tuple[str, str]:
     verified = run(project, *MIGRATE, "verify", "--output-format", "json", *options)
     (project.parent / "verify.txt").write_text(verified.stdout + verified.stderr)
-    if not verified.stdout:
-        return "differs" if verified.returncode == 1 else "not run", generated, verified.stderr.strip()[-100:]
+    if verified.returncode > 1:
+        return "not run", verified.stderr.partition("Error: ")[2][:100]
     report = json.loads(verified.stdout)
     counts = (len(report["coverage"][key]) for key in ("called", "tools", "succeeded"))
-    return "same" if report["same"] else "differs", generated, "{} of {} tools called, {} succeeded".format(*counts)
+    return "same" if report["same"] else "differs", "{} of {} tools called, {} succeeded".format(*counts)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The first run of the old server, which decides what to call as it goes."""
 
+import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,14 +9,16 @@ from migrate.client.base import LISTINGS, TOOLS, is_read_only
 from migrate.client.connection import NoReply
 from migrate.client.legacy import LegacyClient
 from migrate.terminal import Progress
-from migrate.verification.calls import Call, Calls, label
+from migrate.verification.calls import INVALID, Call, Calls, label
 from migrate.verification.generation import CALLS_FOR, MAX_RESOURCES, known_names
-from migrate.verification.recording import Connect, Observation, Recording, Visit
+from migrate.verification.recording import Connect, Recording, Visit
 from shims.protocol import names
 from shims.protocol.jsonrpc import member
 
 PATIENCE = 1 / 3
 """The part of the timeout within which a call must answer to be kept, so that it does not miss it by chance later."""
+SLOW_SECONDS = 3
+"""Without a network a tool may spend long on retries, and would fail the same way with other values."""
 
 
 @dataclass
@@ -41,29 +44,34 @@ async def explore(connect: Connect, *, all_tools: bool, roots: list[str], progre
                     found.calls.subscribe = _subscribable(found.recording)
                 await visit.client.subscribe(found.calls.subscribe)
                 connection.timeout *= PATIENCE
-                while queue and (seen := await _try(visit, call := queue.popleft(), found, progress, len(queue))):
-                    if seen.questions and call.otherwise == "decline":
-                        if any(question["method"] == names.ELICIT for question in seen.questions):
-                            queue.append(call.model_copy(update={"otherwise": "accept"}))
-                        waiting[False].append(call.model_copy(update={"can_be_asked": False}))
-            for each in waiting.values():
-                kept = [call for call in each if str(call) not in found.unanswered]
-                each.clear()
-                each += kept
+                await _work_through(queue, waiting[False], visit, found, progress)
     return found
 
 
-async def _try(visit: Visit, call: Call, found: Exploration, progress: Progress, left: int) -> Observation | None:
-    number = len(found.calls.calls) + 1
-    progress(f"{number} of {number + left}: {call}", minor=True)
-    try:
-        observation = await visit.observe(call)
-    except NoReply as error:
-        found.unanswered[str(call)] = str(error)
-        return None
-    found.calls.calls.append(call)
-    found.recording.calls[label(number, call)] = observation
-    return observation
+async def _work_through(
+    queue: deque[Call], later: deque[Call], visit: Visit, found: Exploration, progress: Progress
+) -> None:
+    """Ends early at a call that gets no reply, since the server may be stuck."""
+    slow: set[str] = set()
+    while queue:
+        call, number, start = queue.popleft(), len(found.calls.calls) + 1, time.monotonic()
+        is_variation = call.note != INVALID and call.otherwise == "decline" and call.can_be_asked
+        if str(call) in found.unanswered or (str(call) in slow and is_variation):
+            continue
+        progress(f"{number} of {number + len(queue)}: {call}", minor=True)
+        try:
+            seen = await visit.observe(call)
+        except NoReply as error:
+            found.unanswered[str(call)] = str(error)
+            return
+        found.calls.calls.append(call)
+        found.recording.calls[label(number, call)] = seen
+        if time.monotonic() - start > SLOW_SECONDS:
+            slow.add(str(call))
+        if seen.questions and call.otherwise == "decline":
+            if any(question["method"] == names.ELICIT for question in seen.questions):
+                queue.append(call.model_copy(update={"otherwise": "accept"}))
+            later.append(call.model_copy(update={"can_be_asked": False}))
 
 
 def _planned(recording: Recording, all_tools: bool) -> Iterator[Call]:

@@ -1,6 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
+import codemods
 from migrate.cli import main
 from tests.migrate.servers import served
 
@@ -50,3 +51,10 @@ def old_depot():
 def new_depot():
     with served("depot_after.py", "mcp2") as origin:
         yield lambda port: f"{origin}/{port}/mcp"
+
+
+@pytest.fixture
+def without_manifest(monkeypatch):
+    """For projects of a file or two, in which the finding that they declare no SDK would only be in the way."""
+    rules = [rule for rule in codemods.all_rules() if rule.name != "undeclared-sdk"]
+    monkeypatch.setattr(codemods, "all_rules", lambda: rules)

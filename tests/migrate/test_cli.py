@@ -17,9 +17,15 @@ def test_help_has_examples(migrate, command):
 
 
 @pytest.mark.parametrize(
-    ("words", "unwanted"), [(["scan"], {"httpx", "aiohttp", "uvicorn"}), (["shim", "-h"], {"libcst"})]
+    ("words", "unwanted"),
+    [
+        (["scan"], {"httpx", "aiohttp", "uvicorn"}),
+        (["fix"], {"aiohttp", "pydantic", "psutil"}),
+        (["shim", "-h"], {"libcst"}),
+    ],
 )
 def test_a_command_imports_only_what_it_needs(project, words, unwanted):
+    (project / "a.py").touch()
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "migrate", *words], capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "click" in imported, imported & unwanted) == (0, True, set())

@@ -15,6 +15,8 @@ from migrate.output import FORMATS
 from tests.environments import MIGRATE
 from tests.migrate.sources import ERROR, WARNING, write
 
+pytestmark = pytest.mark.usefixtures("without_manifest")
+
 ODD = "odd, [a](b) @c%\x1b[2J.py"
 
 

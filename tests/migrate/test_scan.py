@@ -8,6 +8,8 @@ import pytest
 
 from tests.migrate.sources import ERROR, WARNING, found, git, snapshot, write
 
+pytestmark = pytest.mark.usefixtures("without_manifest")
+
 BOTH = {"a.py": ERROR, "old/b.py": WARNING}
 
 
@@ -126,7 +128,7 @@ def test_an_incomplete_scan_writes_no_baseline(migrate):
     ("name", "content", "cause"),
     [
         ("absent.py", None, "absent.py: no such file or folder"),
-        ("notes.md", "", "notes.md: neither Python source nor a manifest"),
+        ("notes.md", "", "notes.md: neither source code nor a manifest"),
         ("b.py", "x = 1\ndef broken(:\n", "b.py:2: syntax error"),
         ("b.py", b"x = '\xff'\n", "syntax error"),
         ("b.py", b"\0", "syntax error"),
