@@ -43,6 +43,7 @@ _CONTEXTS = (*CONTEXT, *REQUEST_CONTEXT, SERVER_SESSION, "fastmcp.Context")
 _REPEATABLE = re.compile(r"#\s*migrate:\s*repeatable\b")
 _RUNNING = (cst.Call, cst.Attribute, cst.Subscript, cst.Name, cst.WithItem, cst.Await)
 _COMPREHENSIONS = cst.ListComp | cst.SetComp | cst.GeneratorExp
+_PASSING = cst.Arg | cst.Element | cst.DictElement
 _HOLDING = cst.Return | cst.Element | cst.DictElement | cst.IfExp | cst.BooleanOperation
 _LOOKING = (
     *(cst.For, cst.CompFor, cst.FormattedStringExpression, cst.Comparison, cst.ComparisonTarget, cst.BinaryOperation),
@@ -117,10 +118,10 @@ class Frame:
         """What a node does, apart from its operands."""
         value, does = self._outcome(node)
         parent = tree.parent(node)
-        if not isinstance(parent, _LOOKING) or not reading(value) or scopes.binder(node) or _is_identity(parent):
+        if not isinstance(parent, _LOOKING) or value == SCALAR or scopes.binder(node) or _is_identity(parent):
             return does
-        is_drained = isinstance(parent, cst.For | cst.CompFor) and value.shape is Shape.OBJECT
-        return does | Does.READS | (Does.ACTS if is_drained else Does.NOTHING)
+        is_drained = isinstance(parent, cst.For | cst.CompFor) and value.shape is Shape.OBJECT and reading(value)
+        return does | self._looked_at(node) | (Does.ACTS if is_drained else Does.NOTHING)
 
     def does(self, node: cst.CSTNode) -> Does:
         """What running all of a node does."""
@@ -398,23 +399,55 @@ class Frame:
         return self.value(call.args[0].value)._replace(owner=Owner.SEEN) if _pins(call) else SCALAR
 
     def _unknown(self, call: cst.Call) -> Outcome:
-        """It may change a collection that it is handed, which matters if that is used again."""
-        does = Does.ACTS
-        for each in (each.value for each in call.args if isinstance(each.value, cst.Name) and not each.star):
-            value = self.value(each)
-            if Shape.SCALAR < value.shape < Shape.OBJECT and (value.owner is Owner.GIVEN or later_uses(each, call)):
-                does |= writing(value)
+        """It may change what it is handed, which matters if that is used again, and may call what it is handed."""
+        does = Does.ACTS | self._called_back(call.func) if isinstance(call.func, cst.Name) else Does.ACTS
+        for given in (each.value for each in call.args if not each.star):
+            does |= self._called_back(given)
+            for name in (each for each in tree.inside(given, cst.Name) if isinstance(tree.parent(each), _PASSING)):
+                value = self.value(name)
+                is_open = Shape.SCALAR < value.shape < Shape.OBJECT or self._classes(name)
+                is_needed = value.owner is Owner.GIVEN or (value.owner is Owner.OWN and later_uses(name, call))
+                if is_open and is_needed and tree.enclosing(name, cst.Call) is call:
+                    does |= writing(value)
         shape = library.PLAIN_RESULTS.get(last_name(call.func)) if isinstance(call.func, cst.Attribute) else None
         return FOREIGN if shape is None else Value(shape), does
+
+    def _called_back(self, given: cst.CSTNode) -> Does:
+        """What a lambda, a nested function or a bound method does to this function's own values."""
+        does = Does.NOTHING
+        for source in self.project.sources(given):
+            definition = tree.parent(source)
+            if scopes.function_of(source) is not self.function:
+                continue
+            if isinstance(source, cst.Lambda):
+                does |= self.does(source.body)
+            elif isinstance(definition, cst.FunctionDef):
+                does |= self._invoke(definition, None)[1]
+            elif isinstance(source, cst.Attribute) and source.attr.value in library.MUTATORS:
+                does |= writing(self.value(source.value))
+        return does
+
+    def _classes(self, node: cst.CSTNode) -> list[cst.ClassDef]:
+        """The project's classes that an object may be of, with their bases."""
+        value = self.value(node)
+        values = self.project.values(node, anywhere=True) if value.shape is Shape.OBJECT and not value.kind else ()
+        lineages = (self.project.lineage(each.cls) for each in values if isinstance(each, Instance))
+        return [each for lineage in lineages for each in lineage if isinstance(each, cst.ClassDef)]
+
+    def _looked_at(self, node: cst.CSTNode) -> Does:
+        """What testing, formatting or walking a value does, special methods included."""
+        methods = (each for cls in self._classes(node) for each in tree.inside(cls, cst.FunctionDef))
+        special = (each for each in methods if re.fullmatch(library.SPECIAL_METHODS, each.name.value))
+        return reading(self.value(node)) | _all(self._invoke(each, None, self.value(node))[1] for each in special)
 
     def _defined(self, definition: cst.FunctionDef | cst.ClassDef | cst.Lambda, call: cst.Call) -> Outcome:
         if isinstance(definition, cst.Lambda):
             return self._unknown(call)
         if tree.module_of(definition).path in self.project.support:
             name = definition.name.value
-            if re.search("session|state|task", name, re.IGNORECASE):
-                return UNKNOWN, Does.READS if name.startswith(("get", "current")) else Does.ACTS
-            return REQUEST if name.startswith("current") else Value(Shape.OBJECT), Does.NOTHING
+            if re.fullmatch(library.HARMLESS_SUPPORT, name):
+                return REQUEST if re.match("current_|session_of", name) else Value(Shape.OBJECT), Does.NOTHING
+            return UNKNOWN, Does.ACTS | EDITS_EITHER if name == "task_request" else Does.ACTS
         if isinstance(definition, cst.ClassDef):
             return self.construct(definition, call)
         return self._invoke(definition, call)
@@ -513,14 +546,13 @@ class Frame:
         is_named = isinstance(passed, cst.Name | cst.Attribute)
         functions = [each for each in self.project.definitions(passed) if isinstance(each, cst.FunctionDef)]
         called = [each for each in functions if is_named and "property" not in _decorators(each)]
-        return reading(self.value(passed)) | _all(self._invoke(each, None)[1] for each in called)
+        return self._looked_at(passed) | _all(self._invoke(each, None)[1] for each in called)
 
     def _method(self, method: cst.Attribute, call: cst.Call) -> Outcome:
         """A method that is not the project's own, judged by the object that it is called on."""
         holder, name = self.value(method.value), method.attr.value
         looks = reading(holder) | _all(self._consumed(each.value) for each in call.args)
-        is_logger = holder.kind.startswith(_LOGGERS) or re.search("(^|_)log(ger)?$", last_name(method.value).lower())
-        if name in library.LOG_LEVELS and is_logger and holder.shape is Shape.OBJECT:
+        if name in library.LOG_LEVELS and holder.shape is Shape.OBJECT and self._is_logger(method.value, holder):
             return holder, Does.NOTHING
         if holder.kind == "context" or name in ("get_context", "current_context"):
             if name in library.HARMLESS_ON_CONTEXT or name in library.SCALAR_MEMBERS:
@@ -559,6 +591,13 @@ class Frame:
         if holder.kind and is_data:
             return SCALAR if name in library.SCALAR_MEMBERS and name != "replace" else holder, looks
         return self._unknown(call)
+
+    def _is_logger(self, node: cst.BaseExpression, value: Value) -> bool:
+        """A name counts only where nothing that is known speaks against it."""
+        if value.kind.startswith(_LOGGERS) or not re.search("(^|_)log(ger)?$", last_name(node).lower()):
+            return value.kind.startswith(_LOGGERS)
+        makers = (each.func for each in self.project.sources(node) if isinstance(each, cst.Call))
+        return all("log" in tree.code(each).lower() for each in makers)
 
     def _is_foreign(self, node: cst.CSTNode) -> bool:
         """Whether an object is known to be of a class from another package."""

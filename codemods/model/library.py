@@ -128,5 +128,11 @@ PLAIN_BASES = (
     r"pydantic\..*BaseModel|(enum|abc|typing|typing_extensions|mcp\.types)\.\w+|str|int|[\w.]*(Error|Exception)"
 )
 PLAIN_DECORATORS = words("staticmethod classmethod property wraps override final tool prompt resource")
+SPECIAL_METHODS = r"__(str|repr|format|len|bool|a?iter|a?next|contains|eq|lt|gt|add)__"
+HARMLESS_SUPPORT = (
+    r"current_\w+|session_(of|id\w*)|has_\w*session|check_arguments|listed_tool|\w+_result|log_threshold|callers_\w+"
+    r"|\w+_by_(name|uri)|field_name|seconds|timestamp|is_\w+"
+)
+"""The functions of the support module that other fixes put into a handler, and that change nothing."""
 FACTORY = r"default_factory=(?!(list|dict|set)\b)"
 CACHES = words("cache lru_cache cached_property")

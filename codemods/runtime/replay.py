@@ -106,8 +106,10 @@ class ProgressesOnce(Round):
         if self.position == len(self.journal):  # or else an earlier round has sent it
             await super().report_progress(*args, **kwargs)
 
+
+class NotifiesProgressOnce(Round):
     async def send_progress_notification(self, *args: Any, **kwargs: Any) -> None:
-        if self.position == len(self.journal):
+        if self.position == len(self.journal):  # or else an earlier round has sent it
             await super().send_progress_notification(*args, **kwargs)
 
 
@@ -137,6 +139,7 @@ class Replay(
     RecordsSteps,
     LogsOnce,
     ProgressesOnce,
+    NotifiesProgressOnce,
     MissesKey,
     BehindLastingSession,
     KeepsClientParams,

@@ -24,6 +24,7 @@ from codemods.model.sharing import matches
 from codemods.model.steps import Obstacle, Step, declaration
 from codemods.model.usage import MIDDLEWARE, in_product
 from codemods.sdks.adapters import model_of
+from codemods.sdks.fastmcp.generation import importers
 from codemods.sdks.fastmcp.servers import can_lead, has, lead, own_constructors
 from codemods.sdks.install import can_set_up, can_wrap, set_up, wrap
 from codemods.syntax import scopes, tree
@@ -42,6 +43,7 @@ _MIXINS = {
     "LogsOnce": r"\.send_log_message\(|(ctx|[cC]ontext)\w*(\(\))?\.(debug|info|warning|error|log)\(",
     "MissesKey": r"""streamable|Streamable|http_app|run_http|transport *= *["']http""",
     "ProgressesOnce": r"\.(report_progress|send_progress_notification)\(",
+    "NotifiesProgressOnce": r"\.send_progress_notification\(",
 }
 _KEY = (
     "Set MCP_REQUEST_STATE_KEY to one secret of at least 32 bytes on every instance. Without it, only the process "
@@ -254,6 +256,8 @@ def _prepare(editor: Editor) -> None:
     project, found = editor.project, survey(editor.project)
     assert found
     editor.mix_in(*(name for name, pattern in _MIXINS.items() if matches(project, pattern)))
+    if importers(project) and matches(project, _MIXINS["ProgressesOnce"]):  # which `fastmcp` sends in this way
+        editor.mix_in("NotifiesProgressOnce")
     for clause in found.asking.swallowing:
         narrow(clause, editor)
 

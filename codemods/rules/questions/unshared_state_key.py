@@ -14,8 +14,8 @@ import libcst as cst
 from codemods.model.classes import HIGH_LEVEL, STANDALONE
 from codemods.model.usage import in_product, product_modules, serves_http
 from codemods.rule import Hit, rule
+from codemods.sdks.questions import key_taker
 from codemods.syntax import tree
-from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
 _ASKING = (
@@ -27,14 +27,13 @@ _MESSAGE = "`requestState` is sealed with a key of this process, so another inst
 
 @rule("MCP612", "unshared-state-key", "warning", "manual", one_instance=True)
 def check(project: Project) -> Iterator[Hit]:
-    if not product_modules(project, "Resolve", "InputRequiredResult"):
+    if not product_modules(project, "Resolve", "InputRequiredResult", "replayed"):
         return
     servers = in_product(project, project.constructions(*HIGH_LEVEL, STANDALONE))
-    asking = {
-        each for call in in_product(project, project.calls_to(*_ASKING)) for each in _near(project, call, servers)
-    }
+    uses = [*project.calls_to(*_ASKING), *project.references("mcp_support.replayed")]
+    asking = {each for use in in_product(project, uses) for each in _near(project, use, servers)}
     for server in servers:
-        is_keyed = argument(server, "request_state_security") or any(each.star for each in server.args)
+        is_keyed = key_taker(project, server) is None or any(each.star for each in server.args)
         if not is_keyed and server in asking and serves_http(project, server):
             remedy = "Pass `request_state_security=RequestStateSecurity(keys=[key])`, with one key for all instances."
             yield Hit(server.func, _MESSAGE, remedy=remedy)
@@ -45,7 +44,7 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(made, _MESSAGE, remedy="Use `RequestStateSecurity(keys=[key])`, with one key for all instances.")
 
 
-def _near(project: Project, question: cst.Call, servers: list[cst.Call]) -> list[cst.Call]:
+def _near(project: Project, question: cst.CSTNode, servers: list[cst.Call]) -> list[cst.Call]:
     """The servers that may ask a question: those of its module, or else the only one of its project."""
     module, home = tree.module_of(question), project.layout.project_of
     beside = [each for each in servers if tree.module_of(each) is module]

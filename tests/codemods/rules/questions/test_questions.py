@@ -43,6 +43,7 @@ from elsewhere import db, retried
 PRICES = {"tea": 2}
 ORDERS = {"a": db.Order()}
 audit = logging.getLogger("audit")
+log = db.Trail()
 
 def count(name: str) -> int:
     return db.count(name)
@@ -90,6 +91,7 @@ REPLAYED = {
     f"page = db.get(name)\npage.check()\nsize = len(page)\n{ASK}\nreturn size": "    size = once(lambda: size)",
     f"for n, each in enumerate(ITEMS):\n    {ASK}": "for n, each in once(lambda: list(enumerate(ITEMS))):",
     f"for key in list(ORDERS):\n    if {ASK}:\n        del ORDERS[key]": "for key in once(list, ORDERS):",
+    f"log.info(name)\n{ASK}": "if first_time():\n        log.info(name)",
     "await confirm(ctx)": "if first_time():\n            db.audit(function.__name__)",
     f"try:\n    {ASK}\nexcept:\n    return": "except Exception:",
 }
@@ -101,6 +103,8 @@ SUSPENDED = {
     f"row = db.find(name)\n{ASK}\nrow.drop()": "db.find(name)",
     f"rows = [name]\ndb.fill(rows)\n{ASK}\nreturn rows": "db.fill(rows)",
     f"row = {{}}\nORDERS[name] = row\n{ASK}\nrow['paid'] = True": "row",
+    f"rows = []\ndb.each(lambda row: rows.append(row))\n{ASK}\nreturn rows": "db.each(lambda row: rows.append(row))",
+    f"form = Sure(sure=True)\ndb.save([form])\n{ASK}\nreturn form.sure": "db.save([form])",
     f"order = ORDERS[name]\norder.held = True\n{ASK}": "ORDERS[name]",
     f"with open(name) as f:\n    if name:\n        text = f.read()\n{ASK}\nreturn text": "with open(name) as f",
     f"try:\n    db.drop(name)\nexcept KeyError:\n    {ASK}": "db.drop(name)",
