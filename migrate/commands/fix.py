@@ -16,7 +16,7 @@ from migrate.migration import Migration
 from migrate.options.job import Job, job_options
 from migrate.options.parameters import FILE
 from migrate.options.proof import Proof, proof_options
-from migrate.output import show_report
+from migrate.output.formats import show_report
 from migrate.output.patch import show_patch
 from migrate.terminal import printable, show
 

@@ -9,7 +9,7 @@ import click
 
 from migrate.options.job import Job, job_options
 from migrate.options.parameters import FILE
-from migrate.output import show_problems, show_report
+from migrate.output.formats import show_problems, show_report
 from migrate.output.report import Report
 from migrate.terminal import counted, show
 

@@ -10,8 +10,8 @@ from pydantic import PositiveInt
 
 from codemods.outcome import Finding
 from migrate.checkout.files import replacement, write_all
+from migrate.config.fingerprint import fingerprint
 from migrate.config.stored import Stored, load_json
-from migrate.output.report import fingerprint
 from migrate.terminal import printable
 
 

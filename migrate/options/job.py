@@ -15,7 +15,7 @@ from codemods.outcome import Severity
 from migrate.config.lookup import Config, find_config
 from migrate.config.selection import selection
 from migrate.options.parameters import FILE
-from migrate.output import FORMATS
+from migrate.output.formats import FORMATS
 from migrate.output.report import Mode, Report
 from migrate.terminal import progress_bar
 

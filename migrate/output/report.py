@@ -1,6 +1,5 @@
 """What every output format is made from."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,12 +12,6 @@ from migrate.terminal import counted
 
 Mode = Literal["scan", "fix", "preview"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
-
-
-def fingerprint(finding: Finding) -> str:
-    """Identifies a finding within its file while the lines around it move or are indented."""
-    text = f"{finding.code} {' '.join(finding.source_line.split())}"
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from urllib.parse import quote
 from codemods import Rule
 from codemods.outcome import Finding, Problem
 from migrate.checkout.files import from_here
-from migrate.output.report import Report, fingerprint
+from migrate.config.fingerprint import fingerprint
+from migrate.output.report import Report
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 LEVELS = {"error": "error", "warning": "warning", "info": "note"}

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 
 from migrate import terminal
-from migrate.output import FORMATS
+from migrate.output.formats import FORMATS
 from tests.environments import MIGRATE
 from tests.migrate.sources import ERROR, WARNING, write
 
