@@ -7,6 +7,7 @@ python3 scripts/dev.py lint               ruff, mypy and the import contracts
 
 import compileall
 import hashlib
+import os
 import subprocess
 import sys
 import venv
@@ -27,8 +28,14 @@ def install(extras: str) -> None:
     print("Setting up .venv ...", file=sys.stderr)
     if not BIN.exists():
         venv.create(HOME, with_pip=True)
-    if subprocess.call([BIN / "python", "-m", "pip", "install", "-q", "-e", f"{ROOT}{extras}"], stdout=sys.stderr):
-        sys.exit("pip could not install the project; its output is above.")
+    pip = [BIN / "python", "-m", "pip", "install", "-q"]
+    steps = [[*pip, "-e", ROOT]]
+    if extras:  # The tests need uv anyway, and it is far quicker.
+        uv = [BIN / "uv", "pip", "install", "-q", "--compile-bytecode", "--python", BIN / "python"]
+        steps = [[*pip, "uv"], [*uv, "-e", f"{ROOT}{extras}"]]
+    for step in steps:
+        if subprocess.call(step, stdout=sys.stderr, env={"UV_SYSTEM_CERTS": "1", **os.environ}):
+            sys.exit("The project could not be installed; the installer's output is above.")
     stamp.write_text(digest)
 
 
