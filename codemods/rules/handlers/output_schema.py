@@ -4,7 +4,8 @@ A tool that returns a bare `list` or `tuple` has no schema now, and so sends no 
 appear under their Python names, where they had their aliases. A tool of a 2.x `MCPMixin` had no schema.
 
 The fix passes `output_schema=schema_for(...)`, from the project's `mcp_support.py`. Once a list has a type for its
-items, that can go. A 2.x tool that returns `bytes` sent them as a JSON string, and is reported.
+items, that can go. Where a helper does the registering, the transform `SchemasOfResults` does the same. A 2.x tool that
+returns `bytes` sent them as a JSON string, and is reported.
 """
 
 import re
@@ -19,6 +20,7 @@ from codemods.sdks.fastmcp.conversion import ON_THE_LOOP, moves_to_a_thread, tak
 from codemods.sdks.fastmcp.generation import came_from
 from codemods.sdks.fastmcp.handlers import MIXIN, add_options, functions_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, has_aliases, is_bare_list
+from codemods.sdks.fastmcp.servers import adding, owners_of
 from codemods.syntax import tree
 from codemods.syntax.nodes import dotted
 from codemods.syntax.project import Project
@@ -49,16 +51,29 @@ def check(project: Project) -> Iterator[Hit]:
 
 
 def _fix(project: Project, handler: Handler) -> Fix | None:
-    has_more = handler.call and any(each.star for each in handler.call.args)
-    if has_more and project.paths_mentioning("output_schema"):
+    if (handler.decorator or dotted(handler.passed)) and not (
+        handler.call and any(each.star for each in handler.call.args)
+    ):
+        return _at_registration(handler)
+    servers = dict.fromkeys(owners_of(project, [handler]))
+    fixes = [adding(each, "transform", "SchemasOfResults") for each in servers]
+    if (
+        not fixes
+        or None in fixes
+        or any(not project.layout.is_test(each) for each in project.paths_mentioning("output_schema"))
+    ):
         return None
+    return lambda editor: [each(editor) for each in fixes if each]
+
+
+def _at_registration(handler: Handler) -> Fix:
     if handler.decorator and handler.function and handler.function.returns:
         annotation = tree.code(handler.function.returns.annotation)
         annotation = (
             annotation if re.search(r"\b(?:Literal|Annotated)\[", annotation) else re.sub("[\"']", "", annotation)
         )
         return partial(_compute, handler, "schema_for", annotation)
-    return partial(_compute, handler, "schema_of_result", dotted(handler.passed)) if dotted(handler.passed) else None
+    return partial(_compute, handler, "schema_of_result", dotted(handler.passed))
 
 
 def _compute(handler: Handler, function: str, argument: str, editor: Editor) -> None:

@@ -30,6 +30,7 @@ from codemods.sdks.fastmcp.results import (
     declared,
     has_aliases,
     may_break_schema,
+    may_have_aliases,
     result_classes,
     returns,
     returns_content,
@@ -104,10 +105,17 @@ def _is_reshaped(project: Project, function: cst.FunctionDef) -> bool:
     own = [each for each in result_classes(project, function) if isinstance(each, cst.ClassDef)]
     if any(_is_extended(project, each) for each in own if re.search(rf"\b{each.name.value}\b", text)):
         return True
-    names = [
-        text,
-        *(each.cls.rpartition(".")[2] for each in made if isinstance(each, Instance) and isinstance(each.cls, str)),
+    classes = [each.cls for each in made if isinstance(each, Instance) and isinstance(each.cls, str)]
+    held = [
+        each.cls
+        for value in made
+        for items in getattr(value, "items", ())
+        for each in items
+        if isinstance(each, Instance)
     ]
+    if any(map(may_have_aliases, (*classes, *held))):
+        return True
+    names = [text, *(each.rpartition(".")[2] for each in classes)]
     is_enum = any(each.name.value == text and "Enum" in "".join(map(tree.code, each.bases)) for each in own)
     return is_enum or any(map(_QUOTED.fullmatch, names))
 

@@ -17,10 +17,10 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor, Fix
-from codemods.editing.rewrites import literal
+from codemods.editing.rewrites import literal, replace
 from codemods.model.classes import is_test
 from codemods.model.flow import keyed_access, reads_of
-from codemods.model.usage import serves_http
+from codemods.model.usage import in_product, serves_http
 from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
@@ -40,10 +40,14 @@ _FIRST_WITHOUT_COOKIES = "3.4.8"
 def check(project: Project) -> Iterator[Hit]:
     if not importers(project):
         return
-    for call in project.calls_to("fastmcp.server.dependencies.get_http_headers"):
-        if not is_test(project, call) and (lost := _lost(project, call)):
+    for function in in_product(project, project.references("fastmcp.server.dependencies.get_http_headers")):
+        call = tree.call_of(function)
+        if call and (lost := _lost(project, call)):
             message = f"`get_http_headers()` now leaves out {', '.join(f'`{each}`' for each in lost)}"
             yield Hit(call, message, partial(_include, call, lost))
+        elif isinstance(tree.parent(function), cst.Arg) and came_from(project, function) == 2:
+            bound = f'lambda: {tree.code(function)}(include={{"authorization", "cookie"}})'
+            yield Hit(function, "This now leaves out `authorization` and `cookie`", partial(replace, function, bound))
     apis = [each for each in factory_calls(project) if last_name(each.func).lower().endswith("api")]
     for call in (*apis, *project.calls_to(_PROVIDER)):
         if is_test(project, call) or "callers_" in tree.code(call):

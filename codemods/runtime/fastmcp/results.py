@@ -1,3 +1,4 @@
+import functools
 import json
 import typing
 from collections.abc import Callable, Sequence
@@ -30,12 +31,26 @@ def schema_for(returned: Any) -> dict[str, Any] | None:
     return compress_schema(schema, prune_titles=True)
 
 
+@functools.cache
 def schema_of_result(function: Callable[..., Any]) -> dict[str, Any] | None:
     """`schema_for` a function's return annotation, if that can have a schema."""
     tool = FunctionTool.from_function(function, name="any")
     is_sequence = (typing.get_origin(tool.return_type) or tool.return_type) in (list, tuple, Sequence)
     is_bare = is_sequence and set(typing.get_args(tool.return_type)) <= {Any, ...}
     return schema_for(tool.return_type) if tool.output_schema or is_bare else None
+
+
+class SchemasOfResults(Transform):
+    async def list_tools(self, tools: Sequence[Any]) -> Sequence[Any]:
+        return [self._with_schema(tool) for tool in tools]
+
+    async def get_tool(self, name: str, call_next: Any, *, version: Any = None) -> Any:
+        return self._with_schema(await call_next(name, version=version))
+
+    def _with_schema(self, tool: Any) -> Any:
+        if isinstance(tool, FunctionTool):
+            tool.output_schema = schema_of_result(tool.fn)
+        return tool
 
 
 def check_schema(side: str, value: Any, schema: dict[str, Any]) -> None:

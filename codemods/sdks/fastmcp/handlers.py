@@ -100,13 +100,14 @@ def functions_of(project: Project, handler: Handler) -> list[cst.FunctionDef]:
     if handler.function:
         return [handler.function]
     known = project.definitions(handler.passed) if handler.passed else []
-    return [each for each in known if isinstance(each, cst.FunctionDef)] or _any_function(project)
+    return [each for each in known if isinstance(each, cst.FunctionDef)] if known else _any_function(project)
 
 
 @remembered
 def _any_function(project: Project) -> list[cst.FunctionDef]:
     modules = (each for each in project.modules if not project.layout.is_test(each.path))
-    return [each for module in modules for each in module.nodes(cst.FunctionDef)]
+    taken = {each.function for each in handlers(project)}
+    return [each for module in modules for each in module.nodes(cst.FunctionDef) if each not in taken]
 
 
 def old_handlers(project: Project, *kinds: str) -> list[Handler]:

@@ -73,12 +73,13 @@ def has_aliases(project: Project, function: cst.FunctionDef) -> bool:
     """Whether the declared result may have fields with aliases, as another package's models may."""
     if returns_content(project, function):
         return False
-    return any(map(_may_have_aliases, result_classes(project, function)))
+    return any(map(may_have_aliases, result_classes(project, function)))
 
 
-def _may_have_aliases(cls: str | cst.ClassDef) -> bool:
+def may_have_aliases(cls: str | cst.ClassDef) -> bool:
     if isinstance(cls, str):
-        return cls.partition(".")[0] not in {*sys.stdlib_module_names, "pydantic", "typing_extensions"}
+        is_known = cls.partition(".")[0] in {*sys.stdlib_module_names, "pydantic", "typing_extensions", "fastmcp"}
+        return "." in cls and not is_known and not _CONTENT.search(cls)
     is_configured = "model_config" in tree.code(cls) and ALIAS.search(tree.module_of(cls).text)
     return bool(ALIAS.search(tree.code(cls)) or is_configured) and "serialize_by_alias" not in tree.code(cls)
 

@@ -186,7 +186,7 @@ FEATURES = [
         @mcp.tool
         async def fail(how: str) -> str:
             if how == "model":
-                Strict(id="x")
+                Strict(id=how)
             raise {"tool": ToolError("no"), "timeout": TimeoutError("slow")}.get(how, KeyError(how))
         """,
         [call("fail", how=how) for how in ("tool", "key", "model", "timeout")],

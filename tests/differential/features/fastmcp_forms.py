@@ -398,6 +398,25 @@ FEATURES = [
         lines=ONLY_3,
     ),
     form(
+        "own-decorator",
+        """
+        def exposed(**options):
+            return mcp.tool(tags={"exposed"}, **options)
+
+        @exposed(title="Rows")
+        async def rows() -> list:
+            return [1]
+
+        @exposed()
+        async def count() -> int:
+            return 1
+        """,
+        call("rows"),
+        call("count"),
+        lines=FLAVOUR.lines,
+        alone=True,
+    ),
+    form(
         "described-twice",
         '''
         @mcp.tool

@@ -59,6 +59,20 @@ FEATURES = [
         transports=("http", "sse"),
     ),
     Feature(
+        "headers-injected",
+        """
+        from fastmcp.dependencies import Depends
+        from fastmcp.server.dependencies import get_http_headers as all_headers
+
+        @mcp.tool
+        async def injected(headers: dict = Depends(all_headers)) -> str:
+            return headers.get("authorization", "the house")
+        """,
+        [call("injected").but(headers=GUEST)],
+        lines=ONLY_2,
+        transports=HTTP,
+    ),
+    Feature(
         "headers-included",
         """
         from fastmcp.server import dependencies
