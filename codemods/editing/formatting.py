@@ -31,6 +31,7 @@ Diagnostic = dict[str, Any]
 
 _NARROWEST, _WIDEST = 88, 120
 _MAX_ROUNDS = 4
+_NOT_FOR_BLACK = "# Ruff formatted this file, and black would differ on a few lines.\n# fmt: off\n"
 _DEFINITION = re.compile(r"(?m)^(?=[ \t]*(?:async def|def|class) )")  # Comparing whole files would take far longer.
 _INDENT = re.compile(r"(?m)^[ \t]*(?=\S)")
 _REQUIRES_PYTHON = re.compile(rb"requires-python.*")
@@ -190,7 +191,9 @@ class _Tidying:
             is_wide = max(map(len, lines)) > self.settings.get("line-length", _WIDEST)
             notes = [f"# ruff: noqa: {', '.join(sorted({each['code'] for each in left}))}\n"] * bool(left)
             notes += ["# flake8: noqa: E501\n"] * ("flake8" in self.style.tools and is_wide)
-            notes += ["# isort: skip_file\n"] * (not self.style.sorts_like_ruff)
+            sorts_alike = self.style.wraps_imports_like_ruff and not re.search(r"(?m)^from .* as ", text)
+            notes += ["# isort: skip_file\n"] * ("isort" in self.style.tools and not sorts_alike)
+            notes += [_NOT_FOR_BLACK] * ("black" in self.style.tools)
             start = text.find('\n"""\n\n') + len('\n"""\n\n')
             return text[:start] + "".join(each for each in notes if each not in text) + text[start:]
         for row, code in sorted({(each["noqa_row"] - 1, each["code"]) for each in left if known[path] <= {"I001"}}):

@@ -13,7 +13,7 @@ from codemods.manifests.toml_formats import parse
 _RUFF = (".ruff.toml", "ruff.toml", "pyproject.toml")
 _INI = (".isort.cfg", ".flake8", "setup.cfg", "tox.ini")
 _NAMING_TOOLS = ("pyproject.toml", "*.cfg", "tox.ini", "noxfile.py", "*equirements*.txt", "Makefile", ".pre-commit-*")
-_TOOL = re.compile(r"\b(ruff|black|isort|flake8)\b")
+_TOOL = re.compile(r"(?<!lint\.)(?<!ruff\.)\b(ruff|black|isort|flake8)\b")
 _WIDTH_FLAG = re.compile(r"(?:--(?:max-)?line-length|\bblack\b.* -l)[\"', =]+(\d+)")
 _ISORT_LISTS = ("known-first-party", "known-third-party", "known-local-folder", "force-to-top")
 _ISORT_VALUES = (
@@ -32,7 +32,7 @@ class Style:
     """Ruff's, by dotted name. They outrank the file."""
     infers_python: bool
     """Whether ruff takes its target from `requires-python`."""
-    sorts_like_ruff: bool
+    wraps_imports_like_ruff: bool
 
     @property
     def has_formatter(self) -> bool:
@@ -53,6 +53,7 @@ def read_style(folder: Path) -> Style:
     top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
     patterns = (*_NAMING_TOOLS, ".github/workflows/*")
     text = "\n".join(_text(path) for each in {folder, top} for pattern in patterns for path in each.glob(pattern))
+    text = re.sub(r"(?<!\S)#.*", "", text)
     named = " ".join(name.replace("_", ".") for name in (*_RUFF, *_INI, ".ruff_cache") if (folder / name).exists())
     ruff_file, tools = _ruff_file(folder), frozenset(_TOOL.findall(f"{named} {text}"))
     ruff = _table(ruff_file, "ruff") if ruff_file else {}
@@ -77,7 +78,7 @@ def read_style(folder: Path) -> Style:
     settings |= {f"lint.isort.{key}": isort[key] for key in _ISORT_VALUES if key in isort}
     wraps_alike = isort.get("profile") == "black" or isort.get("multi-line-output") == 3 or "profile" in text
     infers = ruff.keys().isdisjoint(("target-version", "extend"))
-    return Style(folder, tools, ruff_file, settings, infers, wraps_alike or "isort" not in tools or "ruff" in tools)
+    return Style(folder, tools, ruff_file, settings, infers, wraps_alike)
 
 
 def _text(path: Path) -> str:

@@ -55,6 +55,7 @@ def test_the_checks_stay_green(tmp_path, settings, as_ruff):
     ruff(tmp_path, "check", *options)
     ruff(tmp_path, "format", "--check", *options)
     assert run(tmp_path, "mcp2") == "shelf UTC\n"
+    assert ("# fmt: off" in (tmp_path / "mcp_support.py").read_text()) == ("black" in settings)
 
 
 @pytest.mark.parametrize("settings", ["", "[tool.black]\n", '[tool.ruff]\nrequired-version = "==0.1"\n'])
