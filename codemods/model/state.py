@@ -11,7 +11,7 @@ from codemods.model.flow import carriers, is_passed_on, keyed_access, membership
 from codemods.model.usage import in_product, is_session, product_mentioning, product_modules, strings
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, last_name, string_value
+from codemods.syntax.nodes import argument, last_name, parameters, string_value
 from codemods.syntax.project import Project
 
 Key = Literal["session object", "session id", "header", "context", "lifespan"]
@@ -28,6 +28,8 @@ class State(NamedTuple):
 
 _ANY_REQUEST = ("on_request", "on_message", "on_call_tool", "on_read_resource", "on_get_prompt", "__call__")
 _LOGS = re.compile(r"print|log|debug|info|warn(ing)?|error|exception|critical|bind|set_(attribute|tag)|_?log_\w+")
+_OPENS = re.compile(r"(?i)connect|client|pool|engine")
+_FROM_THE_CALLER = re.compile(r"\.request\b|headers|access_token|\.elicit|client_params")
 _OWN_BY_NATURE = re.compile(r":memory:|TemporaryDirectory|mkdtemp|uuid4|token_(hex|urlsafe)|\.new_(page|context)\(")
 
 
@@ -173,7 +175,7 @@ def _in_lifespan(project: Project) -> Iterator[State]:
         if not project.definitions(origin):
             ends = (each for each in carriers(project, [origin]) if not is_passed_on(project, each))
             parts[origin] = [_part_of(each) for each in ends]
-    changed = {name for found in parts.values() for part, name in found if mutation(project, part)}
+    changed = {name for found in parts.values() for part, name in found if _is_changed(project, part)}
     servers = project.constructions(*HIGH_LEVEL, LOW_LEVEL, STANDALONE) if parts else []
     made = [each for server in servers for each in lifespan_functions(project, server)]
     if any(_OWN_BY_NATURE.search(tree.code(each)) for each in made):
@@ -183,6 +185,18 @@ def _in_lifespan(project: Project) -> Iterator[State]:
     for origin_node, found in parts.items():
         own = [part for part, name in found if changed and ("" in changed or name in ("", *changed))]
         yield State("lifespan", origin_node, sorted(own, key=lambda part: not mutation(project, part)))
+
+
+def _is_changed(project: Project, part: cst.CSTNode) -> bool:
+    """A connection that is opened on first use, from nothing that the caller sent, is no session's."""
+    if not (change := mutation(project, part)):
+        return False
+    value, function = scopes.assigned(change), scopes.function_of(change)
+    if change is not part or value is None or function is None or _FROM_THE_CALLER.search(tree.code(function)):
+        return True
+    made = [each.expression if isinstance(each, cst.Await) else each for each in project.sources(value)]
+    is_opened = all(isinstance(each, cst.Call) and _OPENS.search(last_name(each.func)) for each in made)
+    return not is_opened or any(each.name.value not in ("self", "ctx", "context") for each in parameters(function))
 
 
 def _yields_a_global(lifespan: cst.CSTNode) -> bool:

@@ -12,6 +12,7 @@ from codemods.model.library import Does
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules
 from codemods.model.versions import is_held_before, is_locked_before
+from codemods.sdks.adapters import model_of
 from codemods.sdks.lowlevel import METHODS, gathered_by, is_inner, table_of
 from codemods.sdks.results import Returned, result_code, returned, returns
 from codemods.syntax import scopes, tree
@@ -259,17 +260,23 @@ def _decorators(handler: Handler, editor: Editor) -> list[str]:
     names = {
         "as_subscriber": "subscribe" in kind and (not function or _reads_context(project, function)),
         "report_errors": kind != "progress_notification" and not (is_quiet and not METHODS[kind].arguments),
-        "remember_tools": kind == "list_tools" and not (_only_reads(project, handler) and _are_schemas_typed(project)),
+        "remember_tools": kind == "list_tools" and (not _are_schemas_typed(project) or _needs_cache(project, handler)),
     }
     names["as_current_request"] = names["as_subscriber"] and is_inner(handler)
     return [editor.name(f"mcp_support.{name}", handler.use) for name, is_needed in names.items() if is_needed]
 
 
-def _only_reads(project: Project, handler: Handler) -> bool:
-    """Whether a listing can be repeated for each call with nobody the wiser."""
-    if not (function := handler.as_written) or re.search(r"\bawait |\bprint\(|\b_?log\w*\.", tree.code(function)):
+def _needs_cache(project: Project, listing: Handler) -> bool:
+    """Whether calls are checked against a listing that cannot be repeated for each with nobody the wiser."""
+    tools = (each for each in model_of(project).handlers_of("low-level") if each.kind == "tool")
+    is_input_checked = any(
+        not (wanted := e.option("validate_input")) or tree.code(wanted.value) != "False" for e in tools
+    )
+    if not _validates(project, listing) or not (is_input_checked or _checks_output(project, listing)):
         return False
-    return not Frame(project, frozenset()).called(function, None).summary()[1] & (Does.ACTS | Does.DRAWS)
+    if not (function := listing.as_written) or re.search(r"\bawait |\bprint\(|\b_?log\w*\.", tree.code(function)):
+        return True
+    return bool(Frame(project, frozenset()).called(function, None).summary()[1] & (Does.ACTS | Does.DRAWS))
 
 
 def _reads_context(project: Project, function: cst.FunctionDef) -> bool:

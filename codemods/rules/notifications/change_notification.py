@@ -26,7 +26,7 @@ from codemods.model.classes import (
 )
 from codemods.model.flow import reads_of
 from codemods.model.servers import passed_to, servers_for
-from codemods.model.usage import in_product, serves_http
+from codemods.model.usage import in_product, product_modules, serves_http, strings
 from codemods.model.versions import era
 from codemods.outcome import Severity
 from codemods.rule import Hit, rule
@@ -82,6 +82,10 @@ def _notices(project: Project) -> Iterator[cst.Call]:
         call, owner = tree.call_of(attribute), attribute.value
         if call and not is_test(project, call) and (is_a(project, owner, SERVER_SESSION) or is_unknown(project, owner)):
             yield call
+    for module in product_modules(project, *(f"{send}{quote}" for send, _ in _EVENTS for quote in "'\"")):
+        probes = (tree.enclosing(each, cst.Call) for each in strings(module, *(send for send, _ in _EVENTS)))
+        methods = (read for each in probes if each and last_name(each.func) == "getattr" for read in reads_of(each))
+        yield from filter(None, map(tree.call_of, methods))
     yield from in_product(project, project.calls_to(*(f"mcp.types.{model}" for _, model in _EVENTS)))
 
 
@@ -120,10 +124,11 @@ def _has_bus_option(project: Project, server: cst.Call) -> bool:
 
 
 def _fix(project: Project, notice: cst.Call, servers: list[cst.Call]) -> Fix | None:
-    event = _EVENT_OF.get(last_name(notice.func)) or _EVENT_OF[min(project.qualified(notice.func)).rpartition(".")[2]]
+    spellings = [last_name(notice.func), *project.qualified(notice.func), *map(tree.code, project.sources(notice.func))]
+    name, event = next(each for each in _EVENT_OF.items() if each[0] in " ".join(spellings))
     calls = [each for source in (notice, *notice.args) for each in tree.inside(source, cst.Call)]
     calls += [each for arg in notice.args for each in project.sources(arg.value) if isinstance(each, cst.Call)]
-    is_sent = last_name(notice.func).startswith("send_")
+    is_sent = name.startswith("send_")
     uri = argument(notice, "uri", 0) if is_sent else next(filter(None, (argument(e, "uri") for e in calls)), None)
     send = notice if is_sent else _sending(notice)
     is_visible = uri and send and scopes.function_of(uri) is scopes.function_of(send)
@@ -152,7 +157,9 @@ def _publish(
             for call in _initialisers(editor.project, server):
                 editor.add_argument(call, f"subscriptions={editor.name('mcp_support.change_bus', call)}")
     event = f"{editor.name(f'mcp.server.subscriptions.{kind}', send)}({f'str({tree.code(uri)})' if uri else ''})"
-    if tree.code(tree.statement(send)).startswith(f"await {tree.code(send)}"):
+    function, line = scopes.scope_of(send), tree.statement(send)
+    goes_on = isinstance(line, cst.SimpleStatementLine) and isinstance(line.body[-1], cst.Expr | cst.Assign)
+    if isinstance(function, cst.FunctionDef) and function.asynchronous and goes_on:
         editor.insert_after(_once(send, uri), f"await {editor.name('mcp_support.change_bus', send)}.publish({event})")
     else:
         editor.wrap(send, "mcp_support.and_publish", event)

@@ -25,6 +25,8 @@ _LISTS = ("list_tools", "list_resources", "list_resource_templates", "list_promp
 _HOOKS = tuple(f"on_{name}" for name in _LISTS)
 _KEYS: tuple[Key, ...] = ("session object", "session id", "header", "context")
 _ABOUT_THE_CLIENT = ("client_params", "client_capabilities", "check_client_capability")
+_JUMPS = (cst.Return, cst.Continue, cst.Break, cst.Del, cst.AugAssign)
+_SHAPING = (*_JUMPS, cst.Assign, cst.Expr)
 
 
 @rule("MCP605", "varying-list", "error", "manual")
@@ -59,14 +61,28 @@ def _depending_on_the_session(project: Project) -> list[cst.FunctionDef]:
     """The functions that use a session's state or ask who the client is, and those that use their result."""
     reads = [use for key in _KEYS for each in states(project, key) for use in each.uses]
     modules = product_mentioning(project, *(f".{each}" for each in _ABOUT_THE_CLIENT))
-    reads += [each for each in project.attributes_in(modules, *_ABOUT_THE_CLIENT) if not project.definitions(each)]
+    asking = (each for each in project.attributes_in(modules, *_ABOUT_THE_CLIENT) if not project.definitions(each))
+    reads += filter(_shapes_result, asking)
     found = list(dict.fromkeys(filter(None, map(scopes.function_of, reads))))
     for function in found:
         calls = filter(None, map(tree.call_of, mentions(project, function)))
-        callers = (scopes.function_of(call) for call in calls if _is_used(call))
+        callers = (scopes.function_of(call) for call in calls if _shapes_result(call))
         found += [each for each in dict.fromkeys(callers) if each and each not in found]
     return found
 
 
-def _is_used(call: cst.Call) -> bool:
-    return not isinstance(next(each for each in tree.ancestors(call) if not isinstance(each, cst.Await)), cst.Expr)
+def _shapes_result(node: cst.CSTNode, hops: int = 6) -> bool:
+    """Whether a value may reach what its function returns, or decide on the way. One for a log does not."""
+    statement = tree.statement(node)
+    line = statement.body[0] if isinstance(statement, cst.SimpleStatementLine) else statement
+    if isinstance(line, cst.Assign | cst.AnnAssign | cst.With):
+        names = [
+            each for each in tree.inside(line, cst.Name) if tree.statement(each) is statement and scopes.binder(each)
+        ]
+        return any(hops and _shapes_result(use, hops - 1) for name in names for use in scopes.uses(name))
+    if isinstance(line, cst.Expr):
+        return isinstance(line.value, cst.Call) and last_name(line.value.func) in ("append", "extend", "remove", "pop")
+    if isinstance(line, cst.If | cst.For | cst.Match):
+        parts = (each for kind in _SHAPING for each in tree.inside(line, kind))
+        return any(isinstance(each, _JUMPS) or (hops and _shapes_result(each, hops - 1)) for each in parts)
+    return not isinstance(line, cst.Raise)

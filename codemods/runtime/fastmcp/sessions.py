@@ -30,6 +30,8 @@ class SessionContext(Context):
 
 def in_session(ctx: Context) -> Context:
     """`ctx`, with an id and a state that last: for a handle, a client that shook hands, or the one client of stdio."""
+    if not issubclass(type(ctx), Context):  # a test's stand-in
+        return ctx
     lasting = SessionContext(ctx.fastmcp)
     vars(lasting).update(vars(ctx))
     return lasting

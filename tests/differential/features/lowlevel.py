@@ -294,7 +294,8 @@ FEATURES = [
         async def call_tool(name, arguments):
             ctx = server.request_context
             await ctx.session.send_tool_list_changed()
-            await asyncio.create_task(ctx.session.send_prompt_list_changed())
+            if tell := getattr(ctx.session, "send_prompt_list_changed", None):
+                await (lambda: asyncio.create_task(tell()))()
             note = types.ResourceListChangedNotification(method="notifications/resources/list_changed")
             await ctx.session.send_notification(types.ServerNotification(note))
             await ctx.session.send_progress_notification(ctx.meta.progressToken, 1, 2)

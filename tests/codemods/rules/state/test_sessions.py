@@ -99,6 +99,8 @@ def test_what_fastmcp_kept_for_a_session(tmp_path, source):
         ("cart = ctx.request_context.lifespan_context.get('cart')  # MCP604 error\ncart[item] = 1", HTTP),
         ("await ctx.request_context.lifespan_context.ftp.login(item)  # MCP604 error", "mcp.run(transport=chosen)\n"),
         ("ctx.request_context.lifespan_context.user = item", "mcp.run()\n"),
+        ("ctx.request_context.lifespan_context.db = connect(item)  # MCP604 error", HTTP),
+        ("return item", "def opened_once(ctx):\n    ctx.request_context.lifespan_context.db = connect(URL)\n" + HTTP),
         ("state = ctx.request_context.lifespan_context\nawait state.db.add(item)\nreturn state.db.query(item)", HTTP),
     ],
 )
@@ -121,7 +123,9 @@ def test_a_list_that_depends_on_the_client(tmp_path):
 
         @server.list_prompts()
         async def prompts():
-            is_editor()
+            tags = {"editor": is_editor()}
+            if tags["editor"]:
+                log.info("listing", extra=tags)
             return ALL if "admin" in get_access_token().scopes else SOME
     """
     assert_marked(tmp_path, source, LEGACY)
