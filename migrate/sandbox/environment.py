@@ -48,12 +48,25 @@ def ensure_environment(side: Side, recipe: Recipe, on_build: Callable[[], None])
     given = _files_in(side.copy)
     _pretend_release(side.copy, recipe.tag)
     _create(side, recipe.declared)
-    _install(side, recipe)
+    try:
+        _install(side, recipe)
+    except ToolFailed as error:
+        # The folders that `tool.uv.sources` names may not have come along, and the project's users do without them.
+        if "No solution found" in str(error) or not any(each.sources for each in recipe.declared.manifests.values()):
+            raise
+        _install(side, recipe, "--no-sources")
     remove(side.copy / ".git")
     for name in _files_in(side.copy) - given:
         (side.built / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(side.copy / name, side.built / name)
     stamp.write_text(digest)
+
+
+def is_importable(side: Side) -> bool:
+    """Whether installing the project made its code importable, which can fail in a rearranged source archive."""
+    folders = [*side.environment.glob("lib/*/site-packages"), side.environment / "Lib/site-packages"]
+    hooks = (path for folder in folders for pattern in ("*.pth", "_*.py") for path in folder.glob(pattern))
+    return any(os.fsencode(side.copy) in path.read_bytes() for path in hooks)
 
 
 def _digest(side: Side, recipe: Recipe) -> str:
@@ -91,9 +104,9 @@ def _create(side: Side, declared: Declared) -> None:
     return run_tool([*create, ours or str(declared.python)], side.home)
 
 
-def _install(side: Side, recipe: Recipe) -> None:
+def _install(side: Side, recipe: Recipe, *options: str) -> None:
     def pip(command: str, *words: str | Path) -> None:
-        run_tool([*uv(), "pip", command, "--quiet", "--python", side.environment, *words], side.project)
+        run_tool([*uv(), "pip", command, "--quiet", "--python", side.environment, *options, *words], side.project)
 
     more, caps, pins = (side.environment.with_name(name) for name in ("more.in", "caps.txt", "pins.txt"))
     more.write_text("\n".join(recipe.wanted.lines), "utf-8")

@@ -27,7 +27,7 @@ ROUTE_SECONDS = 15
 POLL_SECONDS = 0.1
 
 
-def variables_for(side: Side, launch: Launch, passed: Mapping[str, str], *, is_package: bool) -> dict[str, str]:
+def variables_for(side: Side, launch: Launch, passed: Mapping[str, str], *, is_installed: bool) -> dict[str, str]:
     home, scratch = str(side.stage / "home"), str(side.stage / "tmp")
     own = {
         "PATH": os.pathsep.join([str(side.programs), os.environ.get("PATH", os.defpath)]),
@@ -42,7 +42,7 @@ def variables_for(side: Side, launch: Launch, passed: Mapping[str, str], *, is_p
         "PYTHON_KEYRING_BACKEND": "keyring.backends.null.Keyring",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
-    if not is_package:
+    if not is_installed:
         own["PYTHONPATH"] = os.pathsep.join(map(str, (side.project, side.project / "src")))
     return {**launch.variables, **own, **passed}
 
@@ -140,7 +140,7 @@ class Staged:
                 env=self.command.environment(),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
-                timeout=self.timeout,
+                timeout=START_SECONDS,
             ).stdout.decode(errors="replace")
             # A line of a table of commands, or argparse's `{a,b}` where it does not follow an option.
             rows = re.findall(r"(?m)^[\s│|]+([a-z]+)(?:\s\s|$)|^\s+\{([\w,-]+)\}", usage)

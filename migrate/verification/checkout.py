@@ -10,7 +10,7 @@ from migrate.checkout.git import answer, export, listed
 from migrate.checkout.uv import ToolFailed
 from migrate.failure import Failure
 from migrate.sandbox.entry_points import find_launch
-from migrate.sandbox.environment import Recipe, ensure_environment
+from migrate.sandbox.environment import Recipe, ensure_environment, is_importable
 from migrate.sandbox.launch import Launch
 from migrate.sandbox.requirements import installed_in, legacy_caps, wanted
 from migrate.sandbox.serving import Staged, variables_for
@@ -114,7 +114,7 @@ def _prepared(
         raise kind(f"uv cannot install {which}", str(error).splitlines()) from None
     if launch.entry and not launch.name and not want.is_package:
         launch = replace(launch, words=[*launch.entry, *launch.words[1:]], name=launch.words[0])
-    variables = variables_for(side, launch, wishes.variables, is_package=want.is_package)
+    variables = variables_for(side, launch, wishes.variables, is_installed=want.is_package and is_importable(side))
     return Staged(side, launch, variables, wishes.headers, wishes.timeout)
 
 
