@@ -14,10 +14,9 @@ from functools import partial
 
 from codemods.editing.editor import Editor, Fix
 from codemods.model.parts import Handler
-from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.conversion import ON_THE_LOOP, moves_to_a_thread, takes_options
-from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import MIXIN, add_options, functions_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, has_aliases, is_bare_list
 from codemods.sdks.fastmcp.servers import adding, owners_of
@@ -32,7 +31,7 @@ _MEDIA = re.compile(r"\b(?:Image|Audio|File)\(")
 @rule("MCP521", "output-schema", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for handler in old_handlers(project, "tool"):
-        if handler.option("output_schema") or is_held_before(project, handler.method, "fastmcp", "2.10"):
+        if handler.option("output_schema") or ran_before(project, handler.method, "2.10"):
             continue
         functions = functions_of(project, handler) if takes_options(project, handler) else []
         if project.refers_to(handler.method, f"{MIXIN}.mcp_tool") and came_from(project, handler.method) == 2:

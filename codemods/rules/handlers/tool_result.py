@@ -21,9 +21,8 @@ from codemods.editing.editor import Editor, Fix
 from codemods.model.classes import is_test
 from codemods.model.flow import catchers
 from codemods.model.parts import Handler
-from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import functions_of, old_handlers
 from codemods.sdks.fastmcp.results import (
     ALIAS,
@@ -52,7 +51,7 @@ _VALIDATES = ("model_validate", "model_validate_json", "parse_obj", "validate_py
 @rule("MCP522", "tool-result", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     tools = old_handlers(project, "tool")
-    early = [each for each in tools if is_held_before(project, each.method, "fastmcp", "2.10")]
+    early = [each for each in tools if ran_before(project, each.method, "2.10")]
     for server in lacking(project, "TextResults", owners_of(project, early)):
         message = "Results now have a schema and `structuredContent`"
         yield Hit(server.func, message, adding(server, "transform", "TextResults"), UNNAMED)
@@ -71,13 +70,13 @@ def check(project: Project) -> Iterator[Hit]:
         yield Hit(server.func, "A result that breaks its tool's output schema is a success now", fix, UNNAMED)
     validating = (tool for tool, function in pairs if _validates(project, function))
     for server in lacking(project, "KeepModelErrors", owners_of(project, validating)):
-        if not is_held_before(project, server, "fastmcp", "2.13"):
+        if not ran_before(project, server, "2.13"):
             fix = adding(server, "middleware", "KeepModelErrors")
             yield Hit(server.func, "The text of a pydantic error in a tool has changed", fix, UNNAMED)
     for server in lacking(project, "CheckArguments", owners_of(project, (tool for tool, _ in pairs))):
         strict = argument(server, "strict_input_validation")
         strict = strict if strict and project.constant(strict.value) is True else None
-        if strict or is_held_before(project, server, "fastmcp", "2.13"):
+        if strict or ran_before(project, server, "2.13"):
             fix = adding(server, "middleware", "CheckArguments")
             message = "Arguments are no longer checked against the input schema"
             yield Hit(server.func, message, fix and partial(_in_place_of, strict, fix), UNNAMED)

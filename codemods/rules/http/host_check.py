@@ -15,9 +15,8 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import is_test
-from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.objects import server_calls
 from codemods.sdks.fastmcp.servers import made_by
 from codemods.syntax import tree
@@ -38,7 +37,7 @@ def check(project: Project) -> Iterator[Hit]:
             continue
         if any(tree.module_of(each) is tree.module_of(call) for each in project.calls_to(_ACCEPT)):
             continue
-        if major == 2 or is_held_before(project, call, "fastmcp", "3.4.14"):
+        if major == 2 or ran_before(project, call, "3.4.14"):
             yield Hit(method, _MESSAGE, partial(_accept, call))
         else:
             remedy = "Behind a reverse proxy, pass its host name in `allowed_hosts`."

@@ -21,10 +21,9 @@ from codemods.editing.rewrites import literal, replace
 from codemods.model.classes import is_test
 from codemods.model.flow import keyed_access, reads_of
 from codemods.model.usage import in_product, serves_http
-from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
-from codemods.sdks.fastmcp.generation import came_from, importers
+from codemods.sdks.fastmcp.generation import came_from, importers, ran_before
 from codemods.sdks.fastmcp.objects import is_server
 from codemods.sdks.fastmcp.servers import factory_calls
 from codemods.syntax import tree
@@ -54,7 +53,7 @@ def check(project: Project) -> Iterator[Hit]:
             continue
         if came_from(project, call) == 2:
             yield _forwarding(project, call, "token", "mcp_support.callers_headers")
-        elif is_held_before(project, call, "fastmcp", _FIRST_WITHOUT_COOKIES):
+        elif ran_before(project, call, _FIRST_WITHOUT_COOKIES):
             yield _forwarding(project, call, "cookie", "mcp_support.callers_cookies")
     for call in project.calls_to("fastmcp.Client"):
         if is_test(project, call) or came_from(project, call) != 2 or _HAS_LOGIN.search(tree.code(call)):
@@ -75,7 +74,7 @@ def _lost(project: Project, call: cst.Call) -> list[str]:
     if None not in keys:
         return [each for each in dropped if each in keys]
     named = [each for each in dropped if each in tree.module_of(call).text.lower()]
-    had_cookies = major == 2 or is_held_before(project, call, "fastmcp", _FIRST_WITHOUT_COOKIES)
+    had_cookies = major == 2 or ran_before(project, call, _FIRST_WITHOUT_COOKIES)
     return [each for each in dropped if each in named or (had_cookies and each != "content-type")]
 
 

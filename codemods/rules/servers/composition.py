@@ -24,9 +24,8 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import is_none, remove, replace, to_function
 from codemods.model.classes import STANDALONE, is_test
-from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import came_from, generation, importers
+from codemods.sdks.fastmcp.generation import came_from, generation, importers, ran_before
 from codemods.sdks.fastmcp.handlers import handlers, name_of
 from codemods.sdks.fastmcp.objects import calls_named, is_probed, is_server, server_calls
 from codemods.sdks.fastmcp.servers import OPENAPI_SERVERS, PROXY_SERVERS, made_by
@@ -109,7 +108,7 @@ def _overlap(names: set[str], others: set[str]) -> bool:
 
 
 def _prefer(call: cst.Call, parent: cst.BaseExpression, editor: Editor) -> None:
-    option = ", after_own=True" if is_held_before(editor.project, call, "fastmcp", "2.13") else ""
+    option = ", after_own=True" if ran_before(editor.project, call, "2.13") else ""
     editor.insert_after(call, f"{editor.name('mcp_support.prefer_last_mount', call)}({dotted(parent)}{option})")
 
 

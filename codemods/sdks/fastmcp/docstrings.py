@@ -5,8 +5,7 @@ import re
 import libcst as cst
 
 from codemods.model.parts import Handler
-from codemods.model.versions import is_held_before
-from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.syntax.project import Project
 
 _FIRST_TO_PARSE = "3.2.4"
@@ -29,7 +28,7 @@ _HAS_SECTION = _heading(f"{_PARAMETERS}|{_OTHERS}", r"\w+")
 
 def was_whole(project: Project, node: cst.CSTNode) -> bool:
     """Whether the project's version sent every docstring as it is."""
-    return came_from(project, node) == 2 or is_held_before(project, node, "fastmcp", _FIRST_TO_PARSE)
+    return came_from(project, node) == 2 or ran_before(project, node, _FIRST_TO_PARSE)
 
 
 def is_cut(project: Project, handler: Handler, function: cst.FunctionDef) -> bool:

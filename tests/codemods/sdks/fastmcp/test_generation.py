@@ -41,3 +41,10 @@ def test_each_script_is_dated_by_its_own_header(tmp_path):
 def test_a_fix_settles_with_no_manifest_to_move(tmp_path):
     text = rewritten(tmp_path, with_head(TOOL).replace('"shop"', '"shop", port=1'), None)
     assert "update_settings(port=1)" in text and text.count("run_in_thread") == 1
+
+
+@pytest.mark.parametrize(("manifest", "is_followed"), [("", True), ("[build-system]\n", False)])
+def test_a_packages_lock_tells_only_the_major_version(tmp_path, manifest, is_followed):
+    files = {"server.py": with_head(TOOL), "uv.lock": LOCK.format("2.9.0"), "pyproject.toml": manifest}
+    assert bool(found(tmp_path, files, "fastmcp>=2.3", "MCP522")) == is_followed
+    assert found(tmp_path, {}, None, "MCP510")
