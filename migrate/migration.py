@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from codemods.manifests.locks import is_lock_name
 from codemods.outcome import Outcome
 from codemods.syntax.layout import SUPPORT_MODULE
 from migrate.checkout import history
@@ -135,4 +136,6 @@ class Migration:
         latest = self.report.outcome
         whole = replace(self.report, outcome=history.whole_change(self._earlier, latest), mode="fix")
         mended = history.mended(self._earlier, latest)
-        return PullRequest(whole, mended, self.locks, self.failures, self.verification, self.unverified)
+        changed = self._base.changes(self._project) if self._earlier.changes else []
+        locks = {*self.locks, *(self._project / name for name in changed if is_lock_name(Path(name)))}
+        return PullRequest(whole, mended, sorted(locks), self.failures, self.verification, self.unverified)

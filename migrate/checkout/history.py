@@ -59,7 +59,8 @@ def is_being_mended(path: Path) -> bool:
 
 def has_been_applied(changes: Sequence[Change]) -> bool:
     """Whether the working tree holds most of the lines that these changes add to the code."""
-    code = [change for change in changes if change.path.suffix == ".py"] or changes
+    # A new file says nothing, since it stays behind when git takes the rest back.
+    code = [change for change in changes if change.path.suffix == ".py" and change.before is not None] or changes
     added = present = 0
     for change in code:
         lines = _lines(change.after) - _lines(change.before or b"")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from codemods.manifests.formats import is_manifest
 from codemods.manifests.locks import Lock, is_lock, read_lock
+from migrate.checkout.declared import LEGACY_SDKS
 from migrate.checkout.git import repository_of
 from migrate.checkout.uv import ToolFailed, run_tool, uv
 
@@ -26,8 +27,16 @@ def locks_for(folders: Iterable[Path]) -> list[Path]:
         if not (folder / "uv.lock").exists():
             above = (parent / "uv.lock" for parent in folder.parents if parent.is_relative_to(top))
             candidates |= {lock for lock in above if lock.is_file() and b"[manifest]" in lock.read_bytes()}
-    found = [path for path in candidates if is_manifest(path) and path.is_file() and is_lock(path, path.read_bytes())]
+    found = [path for path in candidates if is_manifest(path) and path.is_file() and _holds_an_sdk(path)]
     return sorted(found, key=lambda path: (path.name not in _TOOLS, bool(re.search("dev|test", path.name)), path))
+
+
+def _holds_an_sdk(path: Path) -> bool:
+    data = path.read_bytes()
+    try:
+        return is_lock(path, data) and not LEGACY_SDKS.keys().isdisjoint(read_lock(path, data).packages)
+    except ValueError:
+        return True  # Refreshing it says what is wrong.
 
 
 def refresh(path: Path) -> bool:

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.environments import MIGRATE, ROOT
+from tests.migrate.servers import HERE
 from tests.migrate.sources import ERROR, commit, git, write
 
 STEPS = {step.get("name"): step for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]}
@@ -56,6 +57,15 @@ def test_the_action_fixes_and_hands_on_its_report(step, tmp_path):
     assert (done.returncode, "MCPError" in Path("a.py").read_text()) == (0, True), done.stderr
     assert (tmp_path / "output").read_text() == f"report-file={tmp_path}/mcp-modernize.md\nready=false\n"
     assert "could not compare the servers: found no script" in (tmp_path / "summary").read_text()
+
+
+def test_the_action_verifies_against_the_base_that_it_is_given(step, tmp_path):
+    commit({"server.py": (HERE / "kiosk.py").read_text()})
+    commit({"server.py": Path("server.py").read_text().replace('"burnt"', '"singed"')})
+    inputs = {"MODE": "verify", "BASE": "HEAD~1", "ALL_TOOLS": "true", "SERVER_VARIABLES": "TOOLS=burn"}
+    done = step("Fix or verify", FAIL_ON="error", MIGRATE_CACHE_DIR=str(tmp_path / "cache"), **inputs)
+    assert (done.returncode, "singed" in done.stdout) == (1, True), done.stderr
+    assert (tmp_path / "output").read_text() == "ready=false\n"
 
 
 def test_the_fix_hook_fails_until_the_generated_module_is_staged(migrate):

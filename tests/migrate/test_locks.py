@@ -38,6 +38,7 @@ def locked(project, publish):
 def test_only_what_has_to_move_moves(migrate, publish, locked):
     locked.write_text(locked.read_text().replace(" -o requirements.txt", " --upgrade"))
     publish("mcp-2.4.1", "other-2.0")
+    write({"docs-requirements.txt": "other==1.0 --hash=sha256:00\n"})
     done = migrate("fix", "--lock", "--output-format", "json")
     report = json.loads(done.stdout)
     assert (done.exit_code, report["locks"], report["findings"]) == (0, ["requirements.txt"], [])

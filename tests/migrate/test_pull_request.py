@@ -47,8 +47,10 @@ def test_a_second_fix_after_mending_describes_the_whole_change(migrate, committe
 
 
 def test_a_fix_that_was_taken_back_gives_no_leave_to_overwrite(migrate, refusal):
-    commit({"a.py": ERROR, "pyproject.toml": MANIFEST})
+    server = "from mcp.server.fastmcp import FastMCP\n\nmcp = FastMCP('a')\n@mcp.tool()\nasync def a(): ...\n"
+    commit({"a.py": server, "pyproject.toml": MANIFEST})
     migrate("fix")
-    git("checkout", "a.py")
-    write({"a.py": ERROR + "print('mine')\n"})
+    git("checkout", ".")
+    assert Path("mcp_support.py").exists()
+    write({"a.py": server + "print('mine')\n"})
     assert "uncommitted changes in a.py" in refusal("fix")
