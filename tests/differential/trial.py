@@ -25,7 +25,10 @@ def judge(subject, folder):
         before = recorded_before(subject, project(folder / "before", subject.files, pin=None))
     except BrokenServerError as error:
         return Result("NO BASELINE", [str(error)])
-    errors = fix(project(folder / "after", subject.files, pin=None))
+    try:
+        errors = fix(project(folder / "after", subject.files, pin=None))
+    except AssertionError:
+        return Result("UNEXPLAINED", ["`fix` failed, or a second run changed the project"])
     found, compared, sdk = {}, 0, subject.flavour.new
     if sdk == "mcp2" and "pydantic-settings" in (folder / "after/requirements.txt").read_text():
         sdk = "mcp2-settings"
