@@ -180,7 +180,8 @@ class _Tidying:
             return text
         old_parts, new_parts = _DEFINITION.split(text), _DEFINITION.split(formatted)
         parts = zip(old_parts, new_parts if len(old_parts) == len(new_parts) else old_parts, strict=True)
-        return "".join(_merged_part(*each, had, width, is_formatted) for each in parts)
+        kept = set(_DEFINITION.split(old))
+        return "".join(own if own in kept else _merged_part(own, new, had, width, is_formatted) for own, new in parts)
 
     def _excused(self, path: Path, text: str, left: list[Diagnostic], known: dict[Path, set[str]]) -> str:
         """With `noqa` for the matters of taste that have no safe fix. An undefined name is not one of them."""
@@ -240,13 +241,11 @@ def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
 def _merged_part(text: str, formatted: str, had: set[str], width: int, is_formatted: bool) -> str:
     """In a file that was not formatted, only new lines that are too long change."""
     lines = text.split("\n")
-    for start, end, new in () if had.issuperset(lines) else reversed([*_hunks(lines, formatted.split("\n"))]):
+    for start, end, new in reversed([*_hunks(lines, formatted.split("\n"))]):
         old, new_code = "\n".join(lines[start:end]), "\n".join(new)
         fresh = [line for line in lines[start:end] if line not in had]
-        if not (old + new_code).strip():
-            lines[start:end] = (
-                new if is_formatted and not had.issuperset(lines[max(0, start - 1) : end + 1]) else lines[start:end]
-            )
+        if is_formatted and not (old + new_code).strip():
+            lines[start:end] = new
         elif any(len(line) > width for line in fresh) or (is_formatted and fresh):
             # A formatter also trims docstrings, which clients see as descriptions.
             is_safe = not re.search("\"{3}|'{3}", old) and _INDENT.findall(old)[:1] == _INDENT.findall(new_code)[:1]
