@@ -339,16 +339,16 @@ class Frame:
         if getters := [each for each in map(tree.parent, members) if isinstance(each, cst.FunctionDef)]:
             is_property = not _decorators(getters[0]).isdisjoint(("property", "cached_property"))
             return self._invoke(getters[0], None, holder) if is_property else (UNKNOWN, Does.NOTHING)
-        if not owners and matches(project, rf"property\s+(?:async )?def {name}\("):
+        if not owners and matches(project, rf"property\s+(?:async )?def {name}\(", name):
             return UNKNOWN, Does.ACTS
         fields = [each for each in members if not isinstance(scopes.binder(each), cst.AugAssign)]
         value = either(self._field(each, holder) for each in fields) if fields else holder.element
         if holder.owner is not Owner.LIVE:
             return value, Does.NOTHING
-        if not members and not matches(project, rf"(?m)(?:self\.|^[ \t]+){name}[ \t]*[:=]"):
+        if not members and not matches(project, rf"(?m)(?:self\.|^[ \t]+){name}[ \t]*[:=]", name):
             return UNKNOWN, Does.ACTS
         is_other = rf"(?m)(?:self\.|^[ \t]+){name}[ \t]*(?:=|:(?![ \t]*(?:bool|int|str|float)\b))"
-        return self._held(value if members or matches(project, is_other) else SCALAR, name)
+        return self._held(value if members or matches(project, is_other, name) else SCALAR, name)
 
     def _field(self, member: cst.CSTNode, holder: Value) -> Value:
         """What an object holds under one of the assignments in its class."""
@@ -369,8 +369,8 @@ class Frame:
         holder, index = self.value(node.value), node.slice[0].slice
         if isinstance(index, cst.Slice):
             return Value(holder.shape, Owner.OWN, holder.element.owner), reading(holder)
-        if holder.kind == "lifespan" and isinstance(index, cst.Index) and (key := string_value(index.value)):
-            return self._held(UNKNOWN, re.escape(key))
+        if holder.kind == "lifespan" and isinstance(index, cst.Index) and (key := _key(index.value)):
+            return self._held(UNKNOWN, key)
         is_ours = holder.shape is Shape.OBJECT and matches(self.project, r"def __getitem__\(")
         return holder.element, Does.ACTS if is_ours and not holder.kind else reading(holder)
 
@@ -470,7 +470,9 @@ class Frame:
         if not isinstance(cls, cst.ClassDef) or function.name.value == "__init__":
             return False
         subclass = rf"(?s)class \w+\([^)]*\b{cls.name.value}\b.*def {function.name.value}\("
-        return any("Protocol" in tree.code(each) for each in cls.bases) or matches(self.project, subclass)
+        return any("Protocol" in tree.code(each) for each in cls.bases) or matches(
+            self.project, subclass, cls.name.value
+        )
 
     def construct(self, cls: cst.ClassDef, call: cst.Call | None) -> Outcome:
         """Making an object of one of the project's classes."""
@@ -567,8 +569,8 @@ class Frame:
             if name in ("glob", "rglob", "iterdir"):
                 return Value(Shape.HOLDER, kind="paths"), Does.READS
             return (SCALAR, Does.READS) if name in library.PATH_READS else self._unknown(call)
-        if holder.kind == "lifespan" and name == "get" and call.args and (key := string_value(call.args[0].value)):
-            return self._held(UNKNOWN, re.escape(key))
+        if holder.kind == "lifespan" and name == "get" and call.args and (key := _key(call.args[0].value)):
+            return self._held(UNKNOWN, key)
         is_data = holder.kind not in ("", "lifespan") or holder.shape is not Shape.OBJECT
         is_ours = matches(self.project, rf"def {name}\(\s*(?:self|cls)")
         if name in library.MODEL_METHODS and not is_ours:
@@ -616,6 +618,11 @@ def later_uses(name: cst.Name, after: cst.CSTNode) -> list[cst.Name]:
 
 def _is_identity(test: cst.CSTNode) -> bool:
     return isinstance(test, cst.Comparison) and isinstance(test.comparisons[0].operator, cst.Is | cst.IsNot)
+
+
+def _key(node: cst.CSTNode) -> str:
+    text = string_value(node) or ""
+    return text if text.isidentifier() else ""
 
 
 def _pins(call: cst.Call) -> bool:

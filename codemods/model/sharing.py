@@ -45,9 +45,18 @@ def _in_product(project: Project, pattern: str, name: str) -> list[cst.CSTNode]:
 
 
 @remembered
+def _reassigned(project: Project) -> set[str]:
+    """The names in `global` and `nonlocal` statements, and the string keys that are assigned to."""
+    patterns = (rb"global ([\w, ]+)", rb"nonlocal ([\w, ]+)", rb"""\[["'](\w+)["']\][ \t]*[-+*/|&]?=[^=]""")
+    texts = [project.files[path] for path in project.paths_mentioning("") if not project.layout.is_test(path)]
+    found = b" ".join(each for pattern in patterns for text in texts for each in re.findall(pattern, text))
+    return set(re.findall(r"\w+", found.decode()))
+
+
+@remembered
 def is_reassigned(project: Project, name: str) -> bool:
     """Whether a function other than a constructor sets an attribute, a global or a string key with this name."""
-    if matches(project, rf"""(?:global|nonlocal) [\w, ]*\b{name}\b|\[["']{name}["']\][ \t]*[-+*/|&]?=[^=]"""):
+    if name in _reassigned(project):
         return True
     targets = (each for each in _in_product(project, rf"\.{name}\b{_STORE}", name) if isinstance(each, cst.Attribute))
     setters = (scopes.function_of(each) for each in targets if is_target(each))
@@ -57,7 +66,7 @@ def is_reassigned(project: Project, name: str) -> bool:
 @remembered
 def is_table(project: Project, name: str, is_flat: bool) -> bool:
     """Whether the collection with this name is only ever looked into, so that nothing can change it."""
-    for use in _in_product(project, rf"\b{name}\b", name):
+    for use in _in_product(project, rf"{name}\b", name):
         is_use = scopes.is_use(use) if isinstance(use, cst.Name) else not scopes.binder(use)
         if is_use and scopes.function_of(use) and (is_written(use) or _gets_away(use, is_flat)):
             return False
@@ -76,8 +85,9 @@ def _gets_away(use: cst.CSTNode, is_flat: bool) -> bool:
 
 
 @remembered
-def matches(project: Project, pattern: str) -> bool:
-    """Whether any module outside the tests holds this text."""
+def matches(project: Project, pattern: str, word: str = "") -> bool:
+    """Whether any module outside the tests holds this text. Only those that hold `word` are searched."""
     search = re.compile(pattern.encode()).search
-    paths = (path for path in project.files if path.suffix == ".py" and path not in project.support)
-    return any(search(project.files[path]) and not project.layout.is_test(path) for path in paths)
+    return any(
+        not project.layout.is_test(path) and search(project.files[path]) for path in project.paths_mentioning(word)
+    )

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
 
 import libcst as cst
 
@@ -33,8 +33,6 @@ from codemods.syntax.module import Span
 from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
-Form = Literal["replayed", "suspended"]
-
 _ON_SERVER, _ON_FASTMCP = "mcp_support.suspend_on_questions", "mcp_support.SuspendOnQuestions"
 _METHODS = {"tool": "call_tool", "prompt": "get_prompt", "resource": "read_resource"}
 _MIXINS = {
@@ -57,18 +55,34 @@ _SPENT = (
 
 @dataclass
 class Asker:
-    """A handler that asks."""
+    """A handler that asks. Its effects are worked out only when they are needed."""
 
+    project: Project
+    asking: Asking
     handler: Handler
     function: cst.FunctionDef
-    questions: list[Question] = field(default_factory=list)
-    steps: dict[cst.CSTNode, Step] = field(default_factory=dict)
-    obstacle: Obstacle | None = None
-    present: Form | None = None
+    questions: list[Question]
+
+    @cached_property
+    def present(self) -> str | None:
+        """The form that it has already."""
+        forms = ("replayed", "suspended")
+        return next((each for each in forms if is_wrapped(self.project, self.handler, f"mcp_support.{each}")), None)
+
+    @cached_property
+    def _plan(self) -> tuple[dict[cst.CSTNode, Step], Obstacle | None]:
+        try:
+            return Plan(self.project, self.asking, self.handler, self.function).steps, None
+        except Obstacle as obstacle:
+            return {}, obstacle
 
     @property
-    def form(self) -> Form:
-        return "suspended" if self.obstacle else "replayed"
+    def steps(self) -> dict[cst.CSTNode, Step]:
+        return self._plan[0]
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        return self._plan[1]
 
 
 @dataclass
@@ -110,23 +124,13 @@ def survey(project: Project) -> Survey | None:
         servers = model.servers_of(handler)
         is_covered = servers and all(each in covered or is_suspending(project, each) for each in servers)
         if handler.function and not is_covered and not _outside_obstacle(project, handler):
-            found.askers.append(_planned(project, found.asking, Asker(handler, handler.function, own_questions)))
+            found.askers.append(Asker(project, found.asking, handler, handler.function, own_questions))
     return found
 
 
 def _needs_porting(project: Project, question: Question) -> bool:
     is_served = not is_test(project, question.call) or model_of(project).handlers_running(question.call)
     return bool(is_served) and not is_dead(question.call) and not knows_the_era(project, question)
-
-
-def _planned(project: Project, asking: Asking, asker: Asker) -> Asker:
-    forms: tuple[Form, ...] = ("replayed", "suspended")
-    asker.present = next((each for each in forms if is_wrapped(project, asker.handler, f"mcp_support.{each}")), None)
-    try:
-        asker.steps = Plan(project, asking, asker.handler, asker.function).steps
-    except Obstacle as obstacle:
-        asker.obstacle = obstacle
-    return asker
 
 
 @remembered
@@ -223,7 +227,7 @@ def install(asker: Asker, editor: Editor) -> None:
             wrap(handler, "mcp_support.sealed", editor)
         elif not _takes_context(project, function):
             _add_context(handler, function, editor)
-        wrap(handler, f"mcp_support.{asker.form}", editor)
+        wrap(handler, "mcp_support.suspended" if asker.obstacle else "mcp_support.replayed", editor)
     elif asker.obstacle:
         for use in _wrappers(handler, function):
             if project.refers_to(use, "mcp_support.replayed"):

@@ -31,7 +31,7 @@ def plan(project: Project, asker: Asker) -> Lift | None:
     """None unless a tool always asks first, and changes nothing: a resolver's state can be sent twice."""
     tool, call = asker.function, asker.questions[0].call
     assignment = tree.parent(tree.parent(call) or call)
-    if asker.obstacle or asker.steps or not isinstance(assignment, cst.Assign) or not _is_plain_tool(project, tool):
+    if not isinstance(assignment, cst.Assign) or not _is_plain_tool(project, tool) or asker.obstacle or asker.steps:
         return None
     line, target = tree.statement(call), assignment.targets[0].target
     if tree.parent(line) is not tool.body or len(tool.body.body) < 2 or not _is_liftable_call(project, call):
