@@ -545,9 +545,9 @@ class Frame:
         """A library function looks into its arguments, and may call them."""
         if isinstance(passed, cst.Lambda):
             return self.does(passed.body)
-        is_named = isinstance(passed, cst.Name | cst.Attribute)
-        functions = [each for each in self.project.definitions(passed) if isinstance(each, cst.FunctionDef)]
-        called = [each for each in functions if is_named and "property" not in _decorators(each)]
+        is_named = isinstance(passed, cst.Name | cst.Attribute) and self.value(passed).shape is Shape.OBJECT
+        defined = self.project.definitions(passed) if is_named else ()
+        called = [each for each in defined if isinstance(each, cst.FunctionDef) and "property" not in _decorators(each)]
         return self._looked_at(passed) | _all(self._invoke(each, None)[1] for each in called)
 
     def _method(self, method: cst.Attribute, call: cst.Call) -> Outcome:
