@@ -196,6 +196,7 @@ def _offer_handles(servers: list[Server], editor: Editor) -> None:
         for read in (each.origin for each in found if each.key == "header"):
             either = f"{editor.name('mcp_support.session_id_from_handle', read)}() or {editor.text(read)}"
             editor.replace(read, either if isinstance(tree.parent(read), cst.Assign | cst.Return) else f"({either})")
+    editor.mix_in(*("BehindLastingSession" for each in servers if each.flavour != "fastmcp"))
     editor.on_deploy(_ONE_PROCESS)
 
 

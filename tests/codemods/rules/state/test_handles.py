@@ -93,7 +93,7 @@ SERVERS = {
         return [types.TextContent(type="text", text=said)]
 
     manager = StreamableHTTPSessionManager(app=server)
-    app = Starlette(routes=[Mount("/mcp", app=manager.handle_request)], lifespan=lambda app: manager.run())
+    app = Starlette(routes=[Mount("/", app=manager.handle_request)], lifespan=lambda app: manager.run())
     uvicorn.run(app, port=int(os.environ["PORT"]))
     """,
 }
@@ -153,3 +153,31 @@ def test_state_stays_private_and_then_moves_under_handles(tmp_path, flavour):
             said(brief := connect(False), "in_lifespan", item="oat")
             brief.wire.request("DELETE", "/mcp", {})
             eventually(lambda: said(new, "abandoned") == "jam oat")
+
+
+def test_a_tool_that_asks_keeps_its_handle(tmp_path):
+    source = f"""
+    from mcp.server.fastmcp import Context, FastMCP
+    from pydantic import BaseModel
+    {LIFESPAN}
+    mcp = FastMCP("shop", lifespan=lifespan, port=int(os.environ["PORT"]))
+
+    class Choice(BaseModel):
+        item: str
+
+    @mcp.tool()
+    async def choose(ctx: Context) -> str:
+        reply = await ctx.elicit("Which?", Choice)
+        if reply.action == "accept":
+            reply = await ctx.elicit("And?", Choice)
+        return put(ctx.request_context.lifespan_context["basket"], reply.data.item)
+
+    mcp.run(transport="streamable-http")
+    """
+    assert fix(project(tmp_path, source), unsafe_fixes=True) == []
+    with callers(tmp_path, "MCPServer") as connect:
+        client = connect(True)
+        choose = call("choose", **client.play(call("open_session"))["result"]["structuredContent"])
+        for item, basket in (("tea", "tea"), ("jam", "tea jam")):
+            reply = client.play(choose.but(answers=[{"action": "accept", "content": {"item": item}}] * 2))
+            assert reply["result"]["content"][0]["text"] == basket
