@@ -64,9 +64,13 @@ def _reaches(alias: cst.ImportAlias, at: cst.CSTNode) -> bool:
 def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.ImportAlias]:
     """The imports whose last use a fix took away."""
     written = set(re.findall(r"(?<![\w.])\w+", " ".join(rendering.written)))
-    kept = sorted(span for span in rendering.kept if span.start < span.end) or [Span(0, 0)]
+    kept = [Span(0, 0)]
+    for span in sorted(rendering.kept):  # They overlap where a fix quotes code that also stays.
+        kept[-1:] = (
+            [Span(kept[-1].start, max(kept[-1].end, span.end))] if span.start <= kept[-1].end else [kept[-1], span]
+        )
     found = set()
-    gaps = (module.text[first.end : second.start] for first, second in pairwise([Span(0, 0), *kept]))
+    gaps = (module.text[first.end : second.start] for first, second in pairwise(kept))
     removed = set(re.findall(r"\w+", " ".join([*gaps, module.text[kept[-1].end :]])))
     for alias in (each for each in module.nodes(cst.ImportAlias) if local_name(each) in removed):
         name = local_name(alias)

@@ -20,7 +20,7 @@ _VERSION = r"3\.\d+(?:\.\d+)?"
 _PYTHON = re.compile(
     rf"""{_COMMENT}
     | (?:(?:FROM|image:|container:)[^\r\n#]*?\bpython:?|name:[^\r\n#]*?\bPython[ ]
-    |--python[ =]|python\ (?:install|pin)[ ]){_VERSION}
+    |--python[ =]|python\ (?:install|pin)[ ])(?P<one>{_VERSION})
     | (?i:\b(?:python(?:[-_.]?versions?)?|py(?:[-_]version)?|versionSpec))[ \t]*[:=]
       (?:[ \t]*\[[^\]]*\] | [ \t]*["']?{_VERSION} | (?:[ \t]*(?:\#.*)?\r?\n[ \t]*-[ \t]+["']?{_VERSION}["']?)+)""",
     re.VERBOSE,
@@ -44,7 +44,8 @@ def read(manifest: Manifest) -> None:
     text = manifest.text
     role: Role = "runtime" if is_dockerfile(manifest.path) else "optional"
     for named in (each for each in _PYTHON.finditer(text) if not each[0].startswith("#")):
-        for version in re.compile(rf"(?<![\d.])(?<!pypy)(?<!pypy-){_VERSION}").finditer(text, *named.span()):
+        span = named.span("one" if named["one"] else 0)
+        for version in re.compile(rf"(?<![\d.])(?<!pypy)(?<!pypy-){_VERSION}").finditer(text, *span):
             manifest.note_python(Span(*version.span()), str(named.start()))
     for install in (each for each in _INSTALL.finditer(text) if each.lastgroup):
         lead = text[manifest.lines_around(Span(*install.span())).start : install.start()]

@@ -2,9 +2,6 @@
 
 A fake with a `clientInfo` attribute stops working once the code reads `client_info`, and a request context that a
 fixture builds needs two more arguments. The fix moves both along with the code.
-
-A stubbed method that the code no longer calls, such as `ctx.sample`, is left to you: patch the function that has taken
-its place in the module under test.
 """
 
 import re
@@ -21,9 +18,7 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.module import Module
 from codemods.syntax.nodes import argument, last_name, string_value
 from codemods.syntax.project import Project
-from codemods.syntax.values import Local
 
-_REPLACED = ("sample", "sample_step", "elicit", "list_roots", "create_message")
 _RENAMED = {"get_context": "current_context"}
 _MAKES_ATTRIBUTES = re.compile(r"type|\w*Mock|SimpleNamespace|configure_mock|namedtuple|object|patch|setattr")
 _MAY_STUB = re.compile(rb"class |type\(|Mock|SimpleNamespace|namedtuple|patch")
@@ -49,12 +44,6 @@ def check(project: Project) -> Iterator[Hit]:
             for name in (each for module in modules for each in _stubs(module, old)):
                 message = f"This stands in for `{old}`, which the code now reads as `{renamed[old]}`"
                 yield Hit(name, message, partial(_rename, modules, name, old, renamed[old]))
-    generated = b"\n".join(project.files[path] for path in project.support)
-    for old in (each for each in _REPLACED if f"def {each}(".encode() in generated and not _uses(product, each)):
-        for name in (each for module in _modules(project, tests, old) for each in _stubs(module, old)):
-            if not _is_on_module(project, name):
-                remedy = f"Patch the function `{old}` in the module under test."
-                yield Hit(name, f"The code no longer calls the method `{old}`, so this has no effect", remedy=remedy)
 
 
 def _uses(code: bytes, name: str) -> bool:
@@ -64,16 +53,6 @@ def _uses(code: bytes, name: str) -> bool:
         if before.endswith(b".") or re.search(rb"attr\([^()]*[\"']\Z", before):
             return True
     return False
-
-
-def _is_on_module(project: Project, stub: cst.CSTNode) -> bool:
-    """Whether a test patches the name in a module of the project, where it is the function."""
-    if owner := (string_value(stub) or "").rpartition(".")[0]:
-        return project.layout.find(tree.module_of(stub).path, owner) is not None
-    call = tree.enclosing(stub, cst.Call) if isinstance(stub, cst.SimpleString) else None
-    return call is not None and any(
-        isinstance(each, Local) for each in project.values(call.args[0].value, anywhere=True)
-    )
 
 
 def _modules(project: Project, tests: dict[Path, bytes], name: str) -> list[Module]:

@@ -219,6 +219,7 @@ CI = ".github/workflows/ci.yml"
     [
         ("Dockerfile", "FROM python:3.10.4-slim AS a\n", "FROM python:3.11-slim AS a\n"),
         ("Dockerfile", "ARG PYTHON_VERSION=3.9\n", "ARG PYTHON_VERSION=3.11\n"),
+        ("compose.yml", "image: a:3.1.0-python3.12\n", "image: a:3.1.0-python3.12\n"),
         ("Dockerfile", "FROM python:3.10@sha256:00\n", None),
         ("Dockerfile", "FROM python:3.10\nCOPY --from=a /lib/python3.10 /\n", None),
         (

@@ -65,7 +65,7 @@ def test_annotations_name_the_subclass_that_has_the_member(tmp_path):
     assert run(tmp_path, "mcp2") == ""
 
 
-def test_a_stubbed_question_is_reported_until_the_function_is_patched(tmp_path):
+def test_a_stubbed_question_still_answers(tmp_path):
     server = """
         from fastmcp import Context, FastMCP
 
@@ -75,11 +75,18 @@ def test_a_stubbed_question_is_reported_until_the_function_is_patched(tmp_path):
         async def poem(ctx: Context) -> str:
             return (await ctx.sample("A poem")).text
         """
-    test = "from unittest.mock import AsyncMock, patch\nctx = AsyncMock()\nctx.sample.return_value = 1\n"
-    fix(project(tmp_path, {"server.py": server, "test_poem.py": test}, "fastmcp>=3,<4"))
-    assert [each.source_line for each in findings(tmp_path, "MCP120")] == ["ctx.sample.return_value = 1"]
-    (tmp_path / "test_poem.py").write_text("from unittest.mock import patch\npatch('server.sample')\n")
-    assert findings(tmp_path, "MCP120") == []
+    test = """
+        import asyncio
+        from unittest.mock import AsyncMock
+
+        from server import poem
+
+        ctx = AsyncMock()
+        ctx.sample.return_value.text = "roses"
+        print(asyncio.run(poem(ctx)))
+        """
+    assert fix(project(tmp_path, {"server.py": server, "test_poem.py": test}, "fastmcp>=3,<4")) == []
+    assert run(tmp_path, "fastmcp4", "test_poem.py") == "roses\n"
 
 
 def test_a_private_name_is_given_its_public_one(tmp_path):
