@@ -50,7 +50,8 @@ class ServesWithHttpOptions(MCPServer[LifespanResultT]):
     def _with_http(self, method: Callable[..., Any], given: dict[str, Any]) -> Any:
         security = self.http.transport_security or TransportSecuritySettings(enable_dns_rebinding_protection=False)
         options = vars(self.http) | {"transport_security": security}
-        return method(**{name: options[name] for name in options.keys() & inspect.signature(method).parameters} | given)
+        taken = inspect.signature(getattr(MCPServer, method.__name__)).parameters
+        return method(**{name: value for name, value in options.items() if name in taken} | given)
 
     def sse_app(self, **options: Any) -> Any:
         return self._with_http(super().sse_app, options)

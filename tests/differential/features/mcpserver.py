@@ -244,7 +244,7 @@ SERVING = [
     Feature(
         "mounted",
         ECHO,
-        HELLO,
+        [*HELLO, *PUBLIC_HOST],
         SINCE_1_9,
         ("http",),
         serve="""
