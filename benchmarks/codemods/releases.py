@@ -56,7 +56,7 @@ def verify(project: Path, options: list[str]) -> tuple[str, str]:
     verified = run(project, *MIGRATE, "verify", "--output-format", "json", *options)
     (project.parent / "verify.txt").write_text(verified.stdout + verified.stderr)
     if verified.returncode > 1:
-        return "not run", verified.stderr.partition("Error: ")[2][:100]
+        return "not run", verified.stderr.partition("Error: ")[2].partition("\n")[0][:100]
     report = json.loads(verified.stdout)
     counts = (len(report["coverage"][key]) for key in ("called", "tools", "succeeded"))
     return "same" if report["same"] else "differs", "{} of {} tools called, {} succeeded".format(*counts)
