@@ -12,6 +12,8 @@ from codemods.syntax.places import PLACES, start_of
 
 N = TypeVar("N", bound=cst.CSTNode)
 
+_STATEMENTS = frozenset((cst.SimpleStatementLine, *cst.BaseCompoundStatement.__subclasses__()))
+
 
 def module_of(node: cst.CSTNode) -> Module:
     module: Module = PLACES[id(node)].index.owner
@@ -50,7 +52,11 @@ def inside(outer: cst.CSTNode, kind: type[N]) -> list[N]:
 
 def statement(node: cst.CSTNode) -> cst.BaseStatement:
     """The innermost statement that is or holds the node and has lines of its own."""
-    return next(each for each in (node, *ancestors(node)) if isinstance(each, cst.BaseStatement))
+    place = PLACES[id(node)]
+    while type(place.node) not in _STATEMENTS and place.parent:
+        place = place.parent
+    assert isinstance(place.node, cst.BaseStatement)
+    return place.node
 
 
 def span(node: cst.CSTNode) -> Span:
