@@ -92,7 +92,8 @@ def test_a_workspace_lock_follows_its_members(tmp_path):
         "b/pyproject.toml": '[project]\nname = "b"\n',
         "b/server.py": NEW,
     }
-    assert [each.code for each in findings(project(tmp_path, files, pin=""), "MCP0")] == ["MCP007"]
+    found = findings(project(tmp_path, files, pin=""), "MCP0")
+    assert [(each.code, each.path.parent) for each in found] == [("MCP012", tmp_path / "b"), ("MCP007", tmp_path)]
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ def test_floors_are_those_of_the_wheel(release, sdk, wheel):
 
 def test_what_was_dropped_is_gone():
     old, new, standalone = installed("fastmcp2"), installed("mcp2"), installed("fastmcp4")
+    assert not any(Requirement(each).name == "httpx" for each in standalone["fastmcp-slim"].requires)
+    del standalone["httpx"], standalone["httpcore"]  # Added for servers that import it.
     for name, dropped in DROPPED.items():
         distribution = Requirement(dropped.requirement).name
         assert distribution in old or name in ("requests", "werkzeug"), name  # These came with 2.12.
