@@ -16,7 +16,7 @@ from codemods.editing.editor import Editor
 from codemods.editing.formatting import followed, tidied
 from codemods.languages import check_other_languages
 from codemods.lingering import Origin, from_comments, is_noted, origins_of, still_true
-from codemods.locating import Located, leave_todo, locate, without_repeats, without_stale_todos
+from codemods.locating import Located, leave_todo, locate, shares_its_line, without_repeats, without_stale_todos
 from codemods.outcome import Change, Finding, Line, Outcome, Problem
 from codemods.rule import Hit, Rule, all_rules
 from codemods.syntax.module import Module
@@ -115,6 +115,9 @@ class _Job:
 
     def _finish(self, project: Project, located: list[Located], origins: dict[Finding, list[Origin]]) -> None:
         """Marks what is left, and formats what was written."""
+        if any(map(shares_its_line, located)):  # The formatter may split the line, away from the comment above it.
+            self.files = self.files | tidied(project, self.found.files, self.files)
+            located = self._check(project := self._project())
         counts = Counter((each.code, each.path) for each in origins)
         counts.subtract((each.finding.code, each.finding.path) for each in located)
         if lost := {each: known for each, known in origins.items() if counts[each.code, each.path] > 0}:

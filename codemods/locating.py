@@ -66,6 +66,14 @@ def _statement_start(node: cst.CSTNode) -> int:
     return tree.span(decorators[0] if decorators else statement).start
 
 
+def shares_its_line(each: Located) -> bool:
+    """Whether code that gets a comment stands beside other statements, as in `a(); b()` or `if a: b()`."""
+    if not each.needs_todo or isinstance(each.hit.where, Line):
+        return False
+    line = tree.enclosing(each.hit.where, cst.SimpleStatementLine)
+    return len(line.body) > 1 if line else tree.enclosing(each.hit.where, cst.SimpleStatementSuite) is not None
+
+
 def leave_todo(editor: Editor, located: list[Located]) -> list[Finding]:
     """Puts a comment above each error, and returns the findings at the lines that they then have."""
     added: dict[tuple[Path, int, str], None] = {}
