@@ -5,7 +5,6 @@ python3 scripts/dev.py test [ARGS...]     the tests
 python3 scripts/dev.py lint               ruff, mypy and the import contracts
 """
 
-import compileall
 import hashlib
 import os
 import subprocess
@@ -19,8 +18,6 @@ BIN = HOME / ("Scripts" if sys.platform == "win32" else "bin")
 
 
 def install(extras: str) -> None:
-    for package in ("migrate", "codemods", "shims"):  # Python does not keep bytecode under PYTHONDONTWRITEBYTECODE.
-        compileall.compile_dir(ROOT / package, quiet=2)
     stamp = HOME / f"installed{extras}"
     digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if stamp.exists() and stamp.read_text() == digest:
@@ -31,7 +28,7 @@ def install(extras: str) -> None:
     pip = [BIN / "python", "-m", "pip", "install", "-q"]
     steps = [[*pip, "-e", ROOT]]
     if extras:  # The tests need uv anyway, and it is far quicker.
-        uv = [BIN / "uv", "pip", "install", "-q", "--compile-bytecode", "--python", BIN / "python"]
+        uv = [BIN / "uv", "pip", "install", "-q", "--python", BIN / "python"]
         steps = [[*pip, "uv"], [*uv, "-e", f"{ROOT}{extras}"]]
     for step in steps:
         if subprocess.call(step, stdout=sys.stderr, env={"UV_SYSTEM_CERTS": "1", **os.environ}):
@@ -40,6 +37,7 @@ def install(extras: str) -> None:
 
 
 def main() -> int:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each of the tests' many processes would compile everything again.
     match sys.argv[1:]:
         case ["migrate", *arguments]:
             install("")

@@ -24,6 +24,16 @@ SDKS = {
     "fastmcp4": ["fastmcp==4.2.10", "httpx"],
     "fastmcp4-tasks": ["fastmcp[tasks]==4.2.8"],
 }
+SERVING = ["anyio._backends._asyncio", "uvicorn.lifespan.on", "uvicorn.protocols.http.auto", "uvicorn.loops.auto"]
+MCP = ["mcp.server.fastmcp", "mcp.server.mcpserver", "mcp.server.stdio", "mcp.server.sse", "jsonschema", *SERVING]
+FASTMCP = [*MCP, "fastmcp.server.server", "fastmcp.server.http", "fastmcp.client", "fastmcp.utilities.cli"]
+FASTMCP += ["rich._emoji_codes", "docket._redis_memory", "docket.tasks"]
+_IMPORT = "import sys\nfor name in sys.argv[1:]:\n  try: __import__(name)\n  except ImportError: pass"
+
+
+def modules_of(sdk):
+    """What its servers import, over all of its releases."""
+    return FASTMCP if sdk.startswith("fastmcp") else MCP
 
 
 @contextmanager
@@ -46,6 +56,8 @@ def python_with(sdk):
     with exclusively(sdk):
         if not (home / "ready").exists():
             uv("venv", "--clear", "--python", sys.executable, home)
-            uv("pip", "install", "--compile-bytecode", "--python", home / "bin/python", *SDKS[sdk])
+            uv("pip", "install", "--python", home / "bin/python", *SDKS[sdk])
+            # Writes bytecode for these alone, in half the time that all of it takes.
+            subprocess.run([home / "bin/python", "-I", "-W", "ignore", "-c", _IMPORT, *modules_of(sdk)], check=True)
             (home / "ready").touch()
     return str(home / "bin/python")

@@ -12,8 +12,6 @@ from tests.environments import CACHE, ROOT, exclusively, uv
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TOOLS = ["pytest>=8.3", "pytest-asyncio>=1.0", "pytest-timeout>=2.3", "httpx>=0.28"]
-PROGRAMS = ("ruff", "uv")
-"""Large, and run only as commands."""
 SAMPLE = [
     "tests/shims/identity",
     "tests/shims/upstream/test_messages.py",
@@ -28,8 +26,7 @@ pytestmark = pytest.mark.skipif(sys.version_info >= (3, 12), reason="old release
 
 @pytest.fixture(scope="module")
 def python():
-    wanted = [line for line in PROJECT["dependencies"] if line.partition(">")[0] not in PROGRAMS]
-    wanted += PROJECT["optional-dependencies"]["redis"] + TOOLS
+    wanted = PROJECT["dependencies"] + PROJECT["optional-dependencies"]["redis"] + TOOLS
     home = CACHE / f"lowest-{hashlib.sha256(repr([ROOT, wanted]).encode()).hexdigest()[:8]}"
     with exclusively("lowest"):
         if not (home / "ready").exists():

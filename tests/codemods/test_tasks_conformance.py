@@ -4,14 +4,15 @@ import json
 import subprocess
 
 from tests.codemods.harness import fix, project
-from tests.conformance.test_official_suite import pytestmark, suite  # noqa: F401
+from tests.conformance.test_official_suite import SUITE, installed, pytestmark  # noqa: F401
 from tests.environments import ROOT, python_with
 from tests.loopback import free_port, listening
 
 OVER_HTTP = "import server, uvicorn; uvicorn.run(server.server.streamable_http_app(), port={}, log_level='error')"
 
 
-def test_a_rewritten_server_passes_every_tasks_scenario(suite, tmp_path):  # noqa: F811
+def test_a_rewritten_server_passes_every_tasks_scenario(tmp_path):
+    suite = installed(SUITE, "conformance")
     source = (ROOT / "tests/conformance/legacy_server.py").read_bytes()
     home = project(tmp_path / "server", {"server.py": source})
     assert fix(home) == []

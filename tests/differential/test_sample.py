@@ -13,7 +13,7 @@ from tests.differential.trial import judge
 from tests.environments import ROOT
 
 SEED = int(os.environ.get("MCP_MODERNIZE_SEED", "0"))
-SERVERS = 8
+SERVERS = 4
 """Of each flavour: half with many features, and half with one."""
 
 

@@ -9,19 +9,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.environments import ROOT, python_with
+from tests.environments import ROOT, modules_of, python_with
 
 HERE = Path(__file__).parent
-SERVING = ["anyio._backends._asyncio", "uvicorn.lifespan.on", "uvicorn.protocols.http.auto", "uvicorn.loops.auto"]
-MCP = ["mcp.server.fastmcp", "mcp.server.mcpserver", "mcp.server.stdio", "mcp.server.sse", "jsonschema", *SERVING]
-FASTMCP = [*MCP, "fastmcp.server.server", "fastmcp.server.http", "fastmcp.client", "fastmcp.utilities.cli"]
-FASTMCP += ["rich._emoji_codes", "docket._redis_memory", "docket.tasks"]
 TOOLKIT = ["migrate.cli", "migrate.commands.fix", "migrate.commands.scan", "migrate.commands.verify"]
 
 
 def warm_python(sdk):
     """Stands in for `python_with(sdk)`."""
-    return _stand_in(python_with(sdk), *(FASTMCP if sdk.startswith("fastmcp") else MCP))
+    return _stand_in(python_with(sdk), *modules_of(sdk))
 
 
 def warm_migrate():

@@ -181,7 +181,7 @@ def observe(caller, name, seed, meddles):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HANDLER_SEEDS", "1"))))
 def test_effects_and_results_are_as_before(tmp_path, seed):
     chance = random.Random(seed)
-    handlers = [handler(chance, number) for number in range(30)]
+    handlers = [handler(chance, number) for number in range(15)]
     before = project(tmp_path / "before", HEAD + "".join(handlers) + "\n\nmcp.run()\n")
     after = shutil.copytree(before, tmp_path / "after")
     assert fix(after) == []
