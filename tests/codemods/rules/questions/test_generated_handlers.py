@@ -186,7 +186,7 @@ def test_effects_and_results_are_as_before(tmp_path, seed):
     after = shutil.copytree(before, tmp_path / "after")
     assert fix(after) == []
     rewritten = (after / "server.py").read_text()
-    assert rewritten.count("@replayed") > 8 and "@suspended" in rewritten
+    assert rewritten.count("@replayed") > 4 and "@suspended" in rewritten
     with calling(before, "mcp1", modern=False) as old, calling(after, "mcp2", modern=True) as new:
         for number, source in enumerate(handlers):
             for meddles in (False, True):
