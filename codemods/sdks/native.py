@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import libcst as cst
 
@@ -58,14 +59,23 @@ def _is_named_elsewhere(project: Project, function: cst.FunctionDef) -> bool:
         return True
     if not isinstance(scopes.scope_of(function), cst.Module):
         return False
+    naming, exporting = _files_naming(project, name)
+    return module.path in exporting or len(naming) > (module.path in naming)
+
+
+@remembered
+def _files_naming(project: Project, name: str) -> tuple[set[Path], set[Path]]:
+    """Those that may use another module's function of this name, and those that list it in `__all__`."""
+    naming, exporting = set(), set()
     others = re.compile(rf"def {name}\b|@[\w.]+\.{name}\(|(?i:session|client)\w*\.{name}\b|#.*".encode())
     named = re.compile(rf"""\.{name}\b|["']{name}["']|import (?:\([^)]*|.*)\b{name}\b""".encode())
     for path in project.paths_mentioning(name):
         data = others.sub(b"", project.files[path])
-        is_named = named.search(data) or (b"import *" in data and name.encode() in data)
-        if re.search(rf"__all__[^]]*\b{name}\b".encode(), data) if path == module.path else is_named:
-            return True
-    return False
+        if named.search(data) or (b"import *" in data and name.encode() in data):
+            naming.add(path)
+        if re.search(rf"__all__[^]]*\b{name}\b".encode(), data):
+            exporting.add(path)
+    return naming, exporting
 
 
 def context_reads(project: Project, handler: Handler) -> list[cst.Attribute]:
@@ -246,12 +256,17 @@ def _validates(project: Project, handler: Handler) -> bool:
 
 
 def _checks_output(project: Project, handler: Handler) -> bool:
+    return _validates(project, handler) and _may_have_output_schemas(project)
+
+
+@remembered
+def _may_have_output_schemas(project: Project) -> bool:
     """Whether a tool may have an output schema: one is named, or tools are made from data or by another server."""
     pattern = re.compile(rb"outputSchema|\bTool\(\s*\*\*|\bTool\.model_validate|await [\w.]+\.list_tools\(")
     paths = (path for path in project.paths_mentioning("Tool", "outputSchema") if not project.layout.is_test(path))
     is_named = any(pattern.search(project.files[path]) for path in paths)
     are_foreign = project.paths_mentioning(".list_tools()") and not any(project.calls_to("mcp.types.Tool"))
-    return _validates(project, handler) and bool(is_named or are_foreign)
+    return bool(is_named or are_foreign)
 
 
 def _decorators(handler: Handler, editor: Editor) -> list[str]:
