@@ -47,8 +47,7 @@ def from_comments(project: Project, fresh: Callable[[], Project]) -> Iterator[tu
     noted = {Origin(*each) for text in texts for each in re.findall(rf"{re.escape(TODO)} (\w+) .*{_NOTE}", text)}
     for origin in sorted(noted):
         for rule, hit, node in _asked_again(origin, fresh):
-            module, statement = tree.module_of(node), tree.statement(node)
-            start = tree.span([*getattr(statement, "decorators", ()), statement][0]).start
+            module, start = tree.module_of(node), tree.statement_start(node)
             above = comments_above(module.text, module.line_at(start).start).splitlines()
             if any(f"{TODO} {rule.code}" in line and origin.note in line for line in above):
                 yield rule, replace(hit, message=hit.message + origin.note)

@@ -46,7 +46,7 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
         return None if is_ignored(rule.code, text) else Located(finding, hit, needs_todo=False)
     node = hit.where.name if isinstance(hit.where, cst.FunctionDef | cst.ClassDef) else hit.where
     module, span = tree.module_of(node), tree.span(node)
-    own, opening = module.line_at(span.start), module.line_at(_statement_start(node))
+    own, opening = module.line_at(span.start), module.line_at(tree.statement_start(node))
     near = [module.text[slice(*own)], module.text[slice(*opening)], comments_above(module.text, opening.start)]
     if is_ignored(rule.code, "\n".join(near)):
         return None
@@ -58,12 +58,6 @@ def locate(project: Project, rule: Rule, hit: Hit) -> Located | None:
     return Located(
         Finding(module.path, *start, rule.code, hit.message, severity, kind, remedy, *end, text), hit, needs_todo
     )
-
-
-def _statement_start(node: cst.CSTNode) -> int:
-    statement = tree.statement(node)
-    decorators = getattr(statement, "decorators", ())
-    return tree.span(decorators[0] if decorators else statement).start
 
 
 def shares_its_line(each: Located) -> bool:
@@ -81,7 +75,7 @@ def leave_todo(editor: Editor, located: list[Located]) -> list[Finding]:
         if not each.needs_todo or isinstance(each.hit.where, Line):
             continue
         module, code = tree.module_of(each.hit.where), each.finding.code
-        start = _statement_start(each.hit.where)
+        start = tree.statement_start(each.hit.where)
         key = module.path, module.position(start)[0], code
         if key not in added and f"{TODO} {code}" not in comments_above(module.text, module.line_at(start).start):
             added[key] = None
@@ -104,7 +98,7 @@ def without_stale_todos(
         current = {(code, tree.statement(node)) for code, node in nodes if tree.module_of(node) is module}
         for comment in (each for each in module.holding(cst.Comment, TODO) if each.value.startswith(TODO)):
             code, start = comment.value.removeprefix(TODO).strip().partition(" ")[0], tree.span(comment).start
-            lines = (module.line_at(_statement_start(node)) for each, node in current if each == code)
+            lines = (module.line_at(tree.statement_start(node)) for each, node in current if each == code)
             is_current = any(
                 0 < line.start - start <= len(comments_above(module.text, line.start)) + 1 for line in lines
             )

@@ -74,7 +74,7 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
     removed = set(re.findall(r"\w+", " ".join([*gaps, module.text[kept[-1].end :]])))
     for alias in (each for each in module.nodes(cst.ImportAlias) if local_name(each) in removed):
         name = local_name(alias)
-        binding = next(each for each in tree.inside(alias, cst.Name) if scopes.binder(each))
+        binding = scopes.binding_of(alias)
         if name in written or not (uses := [tree.span(use).start for use in scopes.uses(binding)]):
             continue
         nearest = (kept[max(0, bisect_left(kept, (use + 1,)) - 1)] for use in uses)

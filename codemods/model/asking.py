@@ -7,12 +7,12 @@ from functools import cached_property
 import libcst as cst
 
 from codemods.model.classes import is_test
-from codemods.model.effects import decorator_name
 from codemods.model.flow import mentions
 from codemods.model.model import Model
 from codemods.model.parts import Handler
 from codemods.model.sharing import matches
 from codemods.syntax import scopes, tree
+from codemods.syntax.nodes import decorator_name
 from codemods.syntax.project import Project
 
 

@@ -28,7 +28,7 @@ from codemods.model.ownership import (
 from codemods.model.sharing import is_reassigned, is_table, is_target, matches
 from codemods.syntax import scopes, tree
 from codemods.syntax.comments import comments_above
-from codemods.syntax.nodes import argument, last_name, parameters, string_value
+from codemods.syntax.nodes import argument, decorator_name, last_name, parameters, string_value
 from codemods.syntax.project import Project
 from codemods.syntax.values import Defined, External, Instance, Local
 
@@ -58,10 +58,6 @@ def is_repeatable(function: cst.FunctionDef) -> bool:
     start = module.line_at(tree.span(function.decorators[0] if function.decorators else function.name).start).start
     head = module.text[start : module.line_at(tree.span(function.body.body[0]).start).start]
     return bool(_REPEATABLE.search(comments_above(module.text, start) + head))
-
-
-def decorator_name(decorator: cst.Decorator) -> cst.BaseExpression:
-    return decorator.decorator.func if isinstance(decorator.decorator, cst.Call) else decorator.decorator
 
 
 def _all(effects: Iterable[Does]) -> Does:
@@ -156,9 +152,9 @@ class Frame:
         if function not in self._known:
             self._known[function] = SCALAR, Does.NOTHING
             does = self.does(function.body) & ~Does.EDITS
-            exits = [each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function]
+            exits = scopes.directly_in(function, cst.Return)
             value = declared(self._one_of([each.value for each in exits if each.value]), function.returns)
-            if any(scopes.function_of(each) is function for each in tree.inside(function.body, cst.Yield)):
+            if scopes.directly_in(function, cst.Yield):
                 value, does = UNKNOWN, does and does | Does.ACTS
             elif does & Does.STORES and any(map(self._names_a_collection, exits)):
                 value = value._replace(owner=max(value.owner, Owner.SEEN))  # It may have kept what it returns.

@@ -145,8 +145,7 @@ def mentions(project: Project, function: cst.FunctionDef) -> list[cst.CSTNode]:
     paths = (path for path in project.paths_mentioning(name) if takes.search(project.files[path]))
     for other in filter(None, map(project.load, paths)):
         for each in other.names(name):
-            parent = tree.parent(each)
-            reference = parent if isinstance(parent, cst.Attribute) and parent.attr is each else each
+            reference = tree.reference(each)
             is_use = reference is not each or scopes.is_use(each)
             if is_use and reference not in found and function in project.definitions(reference):
                 found.append(reference)
@@ -176,7 +175,7 @@ def reads_of(expression: cst.CSTNode) -> list[cst.CSTNode]:
     target = parent.targets[0].target if isinstance(parent, cst.Assign) else getattr(parent, "target", None)
     if not isinstance(target, cst.Name) or scopes.assigned(target) is not expression:
         return [expression]
-    return [use for use in scopes.uses(target) if target in scopes.bindings(use)]
+    return [*_readers(target)]
 
 
 def catchers(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:

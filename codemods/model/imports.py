@@ -14,7 +14,7 @@ from codemods.syntax.inference import has_twin
 from codemods.syntax.module import Module
 from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
-from codemods.syntax.scopes import import_source, local_name
+from codemods.syntax.scopes import binding_of, import_source, local_name
 
 
 class Named(NamedTuple):
@@ -25,10 +25,6 @@ class Named(NamedTuple):
 
 def is_module(path: str) -> bool:
     return any(path in each.modules for each in surfaces_for(path))
-
-
-def binding_of(alias: cst.ImportAlias) -> cst.Name:
-    return next(each for each in tree.inside(alias, cst.Name) if scopes.binder(each))
 
 
 def named(project: Project) -> Iterator[Named]:

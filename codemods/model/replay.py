@@ -8,14 +8,7 @@ import libcst as cst
 
 from codemods.model import library
 from codemods.model.asking import Asking, catches_all, reraises
-from codemods.model.effects import (
-    RECORDERS,
-    SUPPRESS,
-    Frame,
-    decorator_name,
-    is_repeatable,
-    later_uses,
-)
+from codemods.model.effects import RECORDERS, SUPPRESS, Frame, is_repeatable, later_uses
 from codemods.model.library import Does, Shape
 from codemods.model.ownership import SCALAR, UNKNOWN, Owner, is_carried
 from codemods.model.parts import Handler
@@ -34,7 +27,7 @@ from codemods.model.steps import (
     targets_of,
 )
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name, parameters
+from codemods.syntax.nodes import decorator_name, last_name, parameters
 from codemods.syntax.project import Project
 
 _VARIES = Does.READS | Does.DRAWS | Does.ACTS
@@ -104,7 +97,7 @@ class Plan:
         if (frame, after, exits.raised) in self._seen:
             return
         self._seen.add((frame, after, exits.raised))
-        if any(scopes.function_of(each) is function for each in tree.inside(function.body, cst.Yield)):
+        if scopes.directly_in(function, cst.Yield):
             raise Obstacle(function.name, "is a generator", "Ask before the generator starts.")
         outer, self._frame = self._frame, frame
         for decorator in function.decorators:

@@ -9,7 +9,7 @@ from codemods.model.classes import is_test
 from codemods.model.parts import Handler
 from codemods.syntax import scopes, tree
 from codemods.syntax.module import Module
-from codemods.syntax.nodes import dotted
+from codemods.syntax.nodes import decorator_name, dotted
 from codemods.syntax.project import Project
 
 
@@ -20,8 +20,7 @@ def servers_for(project: Project, node: cst.CSTNode, *classes: str) -> list[cst.
     imports that; else all in its project.
     """
     for function in (each for each in tree.ancestors(node) if isinstance(each, cst.FunctionDef)):
-        decorators = [each.decorator for each in function.decorators]
-        owners = [each.func if isinstance(each, cst.Call) else each for each in decorators]
+        owners = map(decorator_name, function.decorators)
         made = [
             call for each in owners if isinstance(each, cst.Attribute) for call in project.origins(each.value, *classes)
         ]

@@ -5,6 +5,7 @@ import re
 import libcst as cst
 
 from codemods.model.library import MUTATORS
+from codemods.model.usage import product_paths
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import last_name
@@ -38,17 +39,16 @@ def is_written(node: cst.CSTNode) -> bool:
 def _in_product(project: Project, pattern: str, name: str) -> list[cst.CSTNode]:
     """Each `name` or `x.name` in the modules whose text matches."""
     search = re.compile(pattern.encode()).search
-    paths = [each for each in project.paths_mentioning(name) if not project.layout.is_test(each)]
+    paths = product_paths(project, name)
     modules = filter(None, (project.load(each) for each in paths if search(project.files[each])))
-    found = ((each, tree.parent(each)) for module in modules for each in module.names(name))
-    return [parent if isinstance(parent, cst.Attribute) and parent.attr is each else each for each, parent in found]
+    return [tree.reference(each) for module in modules for each in module.names(name)]
 
 
 @remembered
 def _reassigned(project: Project) -> set[str]:
     """The names in `global` and `nonlocal` statements, and the string keys that are assigned to."""
     patterns = (rb"global ([\w, ]+)", rb"nonlocal ([\w, ]+)", rb"""\[["'](\w+)["']\][ \t]*[-+*/|&]?=[^=]""")
-    texts = [project.files[path] for path in project.paths_mentioning("") if not project.layout.is_test(path)]
+    texts = [project.files[path] for path in product_paths(project, "")]
     found = b" ".join(each for pattern in patterns for text in texts for each in re.findall(pattern, text))
     return set(re.findall(r"\w+", found.decode()))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TypeVar
 
 import libcst as cst
@@ -33,10 +34,14 @@ def product_modules(project: Project, *words: str) -> list[Module]:
     return [module for module in holding if not project.layout.is_test(module.path)]
 
 
+def product_paths(project: Project, *words: str) -> list[Path]:
+    """Like `Project.paths_mentioning`, without the tests."""
+    return [path for path in project.paths_mentioning(*words) if not project.layout.is_test(path)]
+
+
 def product_mentioning(project: Project, *words: str) -> list[Module]:
     """Like `Project.mentioning`, without parsing any test."""
-    paths = (path for path in project.paths_mentioning(*words) if not project.layout.is_test(path))
-    return list(filter(None, map(project.load, paths)))
+    return list(filter(None, map(project.load, product_paths(project, *words))))
 
 
 def session_calls(project: Project, *methods: str) -> list[cst.Call]:
@@ -95,12 +100,6 @@ def is_compared(node: cst.CSTNode) -> bool:
 
 
 _COLLECTIONS = cst.Element | cst.Tuple | cst.List | cst.Set
-
-
-def is_decorated(function: cst.FunctionDef | None, *names: str) -> bool:
-    """Whether a function has a decorator with one of these last names, called or bare."""
-    decorators = [each.decorator for each in function.decorators] if function else []
-    return any(last_name(each.func if isinstance(each, cst.Call) else each) in names for each in decorators)
 
 
 def body_around(node: cst.CSTNode) -> str:

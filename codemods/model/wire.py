@@ -6,6 +6,9 @@ from codemods.model.usage import entries, product_mentioning, strings
 from codemods.syntax import tree
 from codemods.syntax.project import Project
 
+REQUIRED_HEADERS = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name")
+"""What a Modern client sends over HTTP, so that a CORS list has to allow it."""
+
 
 def requests_built(project: Project, method: str, *, beside: str) -> list[cst.CSTNode]:
     """Where a method's name goes into a message or a call that sends one, in the modules that hold a telling word."""

@@ -9,13 +9,6 @@ from codemods.sdks.lowlevel import gathered_by
 from codemods.syntax import scopes, tree
 
 
-def add_option(handler: Handler, code: str, editor: Editor) -> None:
-    if handler.call:
-        editor.add_argument(handler.call, code)
-    else:
-        editor.replace(handler.method, f"{editor.text(handler.method)}({code})")
-
-
 def can_wrap(handler: Handler) -> bool:
     return bool(handler.passed or (handler.decorator and handler.function))
 

@@ -98,7 +98,12 @@ def is_decorator(handler: Handler) -> bool:
     return handler.flavour == "low-level" and last_name(handler.method) in METHODS
 
 
-def _decorated(project: Project) -> Iterator[Handler]:
+@remembered
+def _decorated(project: Project) -> list[Handler]:
+    return [*_find_decorated(project)]
+
+
+def _find_decorated(project: Project) -> Iterator[Handler]:
     """An object of unknown type counts as a server, where only a server's method could be used in this way."""
     for method in project.attributes_in(project.matching(_AS_DECORATOR), *METHODS):
         call, name, server = tree.call_of(method), method.attr.value, method.value

@@ -11,7 +11,7 @@ from codemods.model.classes import LOW_LEVEL, is_test
 from codemods.model.effects import Frame
 from codemods.model.library import Does
 from codemods.model.parts import Handler
-from codemods.model.usage import product_modules
+from codemods.model.usage import product_modules, product_paths
 from codemods.model.versions import is_held_before, is_locked_before
 from codemods.sdks.adapters import model_of
 from codemods.sdks.lowlevel import METHODS, gathered_by, is_inner, table_of
@@ -263,7 +263,7 @@ def _checks_output(project: Project, handler: Handler) -> bool:
 def _may_have_output_schemas(project: Project) -> bool:
     """Whether a tool may have an output schema: one is named, or tools are made from data or by another server."""
     pattern = re.compile(rb"outputSchema|\bTool\(\s*\*\*|\bTool\.model_validate|await [\w.]+\.list_tools\(")
-    paths = (path for path in project.paths_mentioning("Tool", "outputSchema") if not project.layout.is_test(path))
+    paths = product_paths(project, "Tool", "outputSchema")
     is_named = any(pattern.search(project.files[path]) for path in paths)
     are_foreign = project.paths_mentioning(".list_tools()") and not any(project.calls_to("mcp.types.Tool"))
     return bool(is_named or are_foreign)
@@ -338,7 +338,7 @@ def _is_typed(project: Project, schema: cst.CSTNode | None) -> bool:
 
 def _are_entries_typed(project: Project, key: cst.CSTNode) -> bool:
     """Whether each dict in the project that has this key gives it a schema that starts with its type."""
-    paths = (path for path in project.paths_mentioning(tree.code(key)) if not project.layout.is_test(path))
+    paths = product_paths(project, tree.code(key))
     entry = re.compile(rf"""{re.escape(tree.code(key))}: (\{{\s*["']type)?""".encode())
     entries = [each for path in paths for each in entry.findall(project.files[path])]
     return isinstance(key, cst.SimpleString) and bool(entries) and all(entries)
@@ -401,7 +401,7 @@ def _only_takes_note(project: Project, handler: Handler) -> bool:
     if not function or not all(notes):
         return False
     for name in (each[1] for each in notes if each and each[1]):
-        paths = [path for path in project.paths_mentioning(name) if not project.layout.is_test(path)]
+        paths = product_paths(project, name)
         uses = [tree.parent(each) for each in tree.module_of(function).names(name) if scopes.is_use(each)]
         if len(paths) > 1 or any(last_name(each) not in ("add", "discard") for each in uses):
             return False

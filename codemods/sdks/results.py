@@ -15,7 +15,7 @@ _MAX_HOPS = 3
 
 
 def returns(function: cst.FunctionDef) -> list[cst.Return]:
-    return [each for each in tree.inside(function.body, cst.Return) if scopes.function_of(each) is function]
+    return scopes.directly_in(function, cst.Return)
 
 
 def returned(function: cst.FunctionDef) -> list[cst.BaseExpression] | None:

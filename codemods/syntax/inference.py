@@ -4,7 +4,6 @@ import builtins
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import libcst as cst
 
@@ -31,8 +30,6 @@ from codemods.syntax.values import (
     from_hint,
     one,
 )
-
-Exit = TypeVar("Exit", cst.Yield, cst.Return)
 
 MAX_DEPTH = 80
 _LITERALS = {
@@ -246,7 +243,7 @@ class Inference:
 
     def _provided(self, fixture: cst.FunctionDef) -> Values:
         values = self.returned(fixture)
-        return elements(values) if self._own(fixture, cst.Yield) else values
+        return elements(values) if scopes.directly_in(fixture, cst.Yield) else values
 
     def callers(self, function: cst.FunctionDef) -> Iterator[cst.Call]:
         owner = scopes.scope_of(function)
@@ -368,9 +365,6 @@ class Inference:
         declared = annotated(self, function.returns.annotation, function) if function.returns else UNKNOWN
         if declared and not any(self.is_from_sdk(each) for each in declared):
             return declared
-        if yields := self._own(function, cst.Yield):
+        if yields := scopes.directly_in(function, cst.Yield):
             return declared | container("list", union(self.values(each.value) for each in yields))
-        return declared | union(self.values(each.value) for each in self._own(function, cst.Return))
-
-    def _own(self, function: cst.FunctionDef, kind: type[Exit]) -> list[Exit]:
-        return [each for each in tree.inside(function.body, kind) if scopes.function_of(each) is function]
+        return declared | union(self.values(each.value) for each in scopes.directly_in(function, cst.Return))

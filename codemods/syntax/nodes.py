@@ -36,3 +36,12 @@ def string_value(node: cst.CSTNode | None) -> str | None:
     """The value of a plain string literal."""
     value = node.evaluated_value if isinstance(node, cst.SimpleString | cst.ConcatenatedString) else None
     return value if isinstance(value, str) else None
+
+
+def decorator_name(decorator: cst.Decorator) -> cst.BaseExpression:
+    return decorator.decorator.func if isinstance(decorator.decorator, cst.Call) else decorator.decorator
+
+
+def is_decorated(function: cst.FunctionDef | None, *names: str) -> bool:
+    """Whether a function has a decorator with one of these last names, called or bare."""
+    return function is not None and any(last_name(decorator_name(each)) in names for each in function.decorators)

@@ -48,6 +48,11 @@ def function_of(node: cst.CSTNode) -> cst.FunctionDef | None:
     return scope if isinstance(scope, cst.FunctionDef) else None
 
 
+def directly_in(function: cst.FunctionDef, kind: type[tree.N]) -> list[tree.N]:
+    """The nodes of one type in a function's body, without those of the functions inside it."""
+    return [each for each in tree.inside(function.body, kind) if function_of(each) is function]
+
+
 def binder(target: cst.CSTNode) -> cst.CSTNode | None:
     """The node that assigns to a name or attribute, such as an `AssignTarget`, a `Param` or an `ImportAlias`."""
     alias = next((each for each in tree.ancestors(target) if type(each) not in (cst.Attribute, cst.AsName)), None)
@@ -222,3 +227,7 @@ def import_source(statement: cst.ImportFrom) -> str:
 
 def local_name(alias: cst.ImportAlias) -> str:
     return dotted(alias.asname.name) if alias.asname else dotted(alias.name).partition(".")[0]
+
+
+def binding_of(alias: cst.ImportAlias) -> cst.Name:
+    return next(each for each in tree.inside(alias, cst.Name) if binder(each))

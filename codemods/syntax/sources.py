@@ -103,8 +103,7 @@ class Sources:
         for module in [*modules, *([also] if also and also not in modules else [])]:
             spellings = [spelling]
             for name in (each for known in spellings for each in module.names(known)):
-                parent = tree.parent(name)
-                reference = parent if isinstance(parent, cst.Attribute) and parent.attr is name else name
+                reference = tree.reference(name)
                 if (alias := self._alias(reference)) and alias not in spellings:
                     spellings.append(alias)
                 if scopes.is_use(name) or (reference is not name and not tree.enclosing(name, cst.ImportFrom)):

@@ -59,6 +59,12 @@ def statement(node: cst.CSTNode) -> cst.BaseStatement:
     return place.node
 
 
+def statement_start(node: cst.CSTNode) -> int:
+    """The offset of the statement around a node, or of its first decorator."""
+    whole = statement(node)
+    return span([*getattr(whole, "decorators", ()), whole][0]).start
+
+
 def span(node: cst.CSTNode) -> Span:
     return module_of(node).span(node)
 
@@ -76,6 +82,12 @@ def call_of(callee: cst.CSTNode) -> cst.Call | None:
     """The call in which the node is what is called."""
     call = parent(callee)
     return call if isinstance(call, cst.Call) and call.func is callee else None
+
+
+def reference(name: cst.Name) -> cst.Name | cst.Attribute:
+    """`x.name` for the name after a dot, and otherwise the name itself."""
+    above = parent(name)
+    return above if isinstance(above, cst.Attribute) and above.attr is name else name
 
 
 def under_type_checking(node: cst.CSTNode) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 import click
 
@@ -14,12 +13,10 @@ import codemods
 from codemods.outcome import Severity
 from migrate.config.lookup import Config, find_config
 from migrate.config.selection import selection
-from migrate.options.parameters import FILE
+from migrate.options.parameters import FILE, Function, with_options
 from migrate.output.formats import FORMATS
 from migrate.output.report import Mode, Report
 from migrate.terminal import progress_bar
-
-Function = TypeVar("Function", bound=Callable[..., None])
 
 
 def _codes(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> list[str]:
@@ -46,9 +43,7 @@ def job_options(function: Function) -> Function:
         ),
         click.option("--exit-zero", is_flag=True, help="Exit 0 in place of 1."),
     ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_options(function, options)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,15 @@
 """What `probe` and `verify` share: their options, naming a server, and showing its output when it fails."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 import click
 
 from migrate.client.output import last_lines, output_file
 from migrate.failure import Failure
-from migrate.options.parameters import parse_header
+from migrate.options.parameters import Function, parse_header, with_options
 from shims.upstream import Command, Endpoint, TransportError, Url
-
-Function = TypeVar("Function", bound=Callable[..., None])
 
 
 def live_options(function: Function) -> Function:
@@ -27,9 +24,7 @@ def live_options(function: Function) -> Function:
         click.option("--output-format", type=click.Choice(["text", "json"]), default="text", show_default=True),
         click.option("--verbose", is_flag=True, help="Pass on what a command writes to stderr."),
     ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_options(function, options)
 
 
 @dataclass(frozen=True)

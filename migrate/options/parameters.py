@@ -2,14 +2,25 @@
 
 import os
 import shlex
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
 from migrate.failure import Failure
 
+Function = TypeVar("Function", bound=Callable[..., None])
+
 FILE = click.Path(path_type=Path, readable=False)
 """Unchecked, so that whoever opens it gives the cause in one line."""
+
+
+def with_options(function: Function, options: Sequence[Callable[[Function], Function]]) -> Function:
+    """Applies click's decorators, so that the help lists them in the order given."""
+    for option in reversed(options):
+        function = option(function)
+    return function
 
 
 def split_command(text: str, option: str) -> list[str]:

@@ -1,22 +1,20 @@
 """What `verify` and `fix --verify` share: the options for running a checkout's two sides."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import click
 
 from migrate.config.lookup import Config
 from migrate.failure import Failure
-from migrate.options.parameters import FILE, parse_header, split_command
+from migrate.options.parameters import FILE, Function, parse_header, split_command, with_options
 
 if TYPE_CHECKING:
     from migrate.verification.calls import Calls
     from migrate.verification.trial import Wishes
-
-Function = TypeVar("Function", bound=Callable[..., None])
 
 
 def proof_options(function: Function) -> Function:
@@ -38,9 +36,7 @@ def proof_options(function: Function) -> Function:
             "--header", "headers", metavar="'NAME: VALUE'", multiple=True, help="Send this to an HTTP server."
         ),
     ]
-    for option in reversed(options):
-        function = option(function)
-    return function
+    return with_options(function, options)
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,8 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import literal
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.handlers import name_of, old_handlers
+from codemods.sdks.fastmcp.handlers import add_options, name_of, old_handlers
 from codemods.sdks.fastmcp.servers import servers_of
-from codemods.sdks.install import add_option
 from codemods.syntax import tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
@@ -48,4 +47,4 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _exempt(handler: Handler, names: list[str], editor: Editor) -> None:
     security = editor.name("fastmcp.resources.ResourceSecurity", handler.method)
-    add_option(handler, f"security={security}(exempt_params={{{', '.join(map(literal, names))}}})", editor)
+    add_options(handler, f"security={security}(exempt_params={{{', '.join(map(literal, names))}}})", editor)

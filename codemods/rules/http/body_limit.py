@@ -16,11 +16,11 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.usage import first_in_each_module, in_product, is_decorated, product_modules, serves_http
+from codemods.model.usage import first_in_each_module, in_product, product_modules, serves_http
 from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.syntax import tree
-from codemods.syntax.nodes import argument, parameters
+from codemods.syntax.nodes import argument, is_decorated, parameters
 from codemods.syntax.project import Project
 
 _CONTENT = re.compile(r"(\w+_)?(base64|b64)(_\w+)?|(file|image|audio|video|pdf)_(bytes|data|contents?)")

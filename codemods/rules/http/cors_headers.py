@@ -12,12 +12,12 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import is_test, is_unported
+from codemods.model.wire import REQUIRED_HEADERS
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 
-_REQUIRED = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name")
 _SERVES_HTTP = ("streamable_http", "StreamableHTTP", "http_app", "streamable-http")
 
 
@@ -31,7 +31,7 @@ def check(project: Project) -> Iterator[Hit]:
             is_ours = any(each.startswith("mcp-") for each in listed) or any(
                 map(module.text.__contains__, _SERVES_HTTP)
             )
-            missing = [each for each in _REQUIRED if each.lower() not in listed]
+            missing = [each for each in REQUIRED_HEADERS if each.lower() not in listed]
             if listed and missing and is_ours and "*" not in listed and not is_test(project, allowed):
                 message = f"Browsers will refuse to send {', '.join(missing)}"
                 severity = None if is_unported(project, allowed) else "warning"

@@ -117,14 +117,9 @@ def _has_new_code(outer: cst.CSTNode, beside: int | None = None) -> bool:
     """With `beside`, only a test for the new code alone counts."""
     numbers = [tree.parent(each) for each in tree.inside(outer, cst.Integer) if each.value == "32602"]
     names = [each for each in tree.inside(outer, cst.Name) if each.value == "INVALID_PARAMS"]
-    found = [*filter(None, numbers), *(_whole(each) for each in names)]
+    found = [*filter(None, numbers), *(tree.reference(each) for each in names)]
     tests = [_test_around(each) for each in found]
     return any(each and str(beside) not in tree.code(each) for each in tests) if beside else bool(found)
-
-
-def _whole(name: cst.Name) -> cst.CSTNode:
-    parent = tree.parent(name)
-    return parent if isinstance(parent, cst.Attribute) and parent.attr is name else name
 
 
 def _send_new_code(node: cst.CSTNode, editor: Editor) -> None:

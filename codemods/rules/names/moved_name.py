@@ -14,13 +14,13 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.imports import Named, binding_of, is_renamed, named
+from codemods.model.imports import Named, is_renamed, named
 from codemods.rule import Hit, rule
 from codemods.surface.successors import RENAMED, SPELLED_OUT, current_name
 from codemods.surface.tables import canonical
 from codemods.syntax import scopes, tree
 from codemods.syntax.project import Project
-from codemods.syntax.scopes import local_name
+from codemods.syntax.scopes import binding_of, local_name
 
 
 @rule("MCP101", "moved-name", "error", "safe")

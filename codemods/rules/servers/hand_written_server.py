@@ -18,7 +18,7 @@ import libcst as cst
 
 from codemods.manifests.formats import read_manifest
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE
-from codemods.model.usage import in_product, is_compared, named_values, strings
+from codemods.model.usage import in_product, is_compared, named_values, product_paths, strings
 from codemods.rule import Hit, rule
 from codemods.syntax import tree
 from codemods.syntax.module import Module
@@ -46,7 +46,7 @@ _WEB = re.compile(r"(?m)^\s*(from|import) (starlette|fastapi|flask|aiohttp|djang
 @rule("MCP618", "hand-written-server", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
     layout = project.layout
-    candidates = [path for path in project.paths_mentioning("serverInfo") if not layout.is_test(path)]
+    candidates = product_paths(project, "serverInfo")
     for path in (each for each in candidates if b"protocolVersion" in project.files[each]):
         home = layout.project_of(path)
         own = b"\n".join(data for each, data in project.files.items() if _is_own_code(project, each, path))

@@ -20,9 +20,10 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.model.classes import is_test
 from codemods.model.flow import carriers, catchers
+from codemods.model.usage import MIDDLEWARE
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
-from codemods.sdks.fastmcp.objects import MIDDLEWARE, hooks
+from codemods.sdks.fastmcp.objects import hooks
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, servers_running
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import dotted, last_name, parameters, string_value

@@ -62,7 +62,7 @@ def _plain_functions(project: Project, node: cst.BaseExpression) -> list[cst.Fun
 
 
 def add_options(handler: Handler, options: str, editor: Editor, *, override: bool = False) -> None:
-    """Like `add_option`, also for a function in a server's `tools`. See `Editor.replace` for `override`."""
+    """Adds keywords to a registration, or to a function in a server's `tools`. `override` is `Editor.replace`'s."""
     if handler.call:
         editor.add_argument(handler.call, options)
         return

@@ -7,6 +7,7 @@ import libcst as cst
 
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_test, is_unknown
 from codemods.model.servers import servers_for
+from codemods.model.usage import MIDDLEWARE
 from codemods.sdks.fastmcp.generation import importers
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -14,7 +15,6 @@ from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 
 CONTEXT = "fastmcp.Context"
-MIDDLEWARE = "fastmcp.server.middleware.Middleware"
 _HOOK = re.compile(r"on_|__call__")
 _SERVER_NAME = re.compile(r"(?:^|_)(?:fast)?mcp(?:_server|_app|_instance)?$")
 _CONTEXT_NAME = re.compile(r"(?:^|_)ctx$|^_?context$|mcp_context$")

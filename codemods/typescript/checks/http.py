@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from codemods.model.wire import REQUIRED_HEADERS
 from codemods.typescript.model import Hit, Model
 from codemods.typescript.syntax import Node, arguments, call_taking, callee_name
 
-_REQUIRED = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name")
 _ALLOWING = ("allowedHeaders", "allowHeaders", "Access-Control-Allow-Headers", "access-control-allow-headers")
 
 
@@ -19,7 +19,7 @@ def check(model: Model) -> Iterator[Hit]:
     for key in model.spelled(*_ALLOWING):
         call = call_taking(key)
         listed = _listed(model, arguments(call)[-1] if call else key.parent["value"] or key).lower()
-        missing = [name for name in _REQUIRED if name.lower() not in listed]
+        missing = [name for name in REQUIRED_HEADERS if name.lower() not in listed]
         if listed and "*" not in listed and missing and ("mcp-" in listed or key.source in serving):
             message = f"Browsers will refuse to send {', '.join(missing)}"
             yield Hit("MCP451", "warning" if model.serves_modern else "error", key, message)
