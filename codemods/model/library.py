@@ -119,6 +119,7 @@ VIEWS = words("keys values items copy most_common union intersection difference 
 MODEL_METHODS = words("model_dump model_dump_json model_copy model_json_schema model_validate model_validate_json")
 PATH_NAMES = words("joinpath with_name with_suffix with_stem relative_to is_relative_to expanduser resolve absolute")
 PATH_READS = words("exists is_file is_dir is_symlink read_text read_bytes")
+LOGGERS = ("logging", "structlog")
 LOG_LEVELS = words("trace debug info success warning warn error exception critical log bind isEnabledFor")
 HARMLESS_ON_CONTEXT = LOG_LEVELS | words(
     "report_progress send_log_message send_progress_notification check_client_capability client_supports_extension "

@@ -8,7 +8,9 @@ import libcst as cst
 
 from codemods.model import library
 from codemods.model.asking import Asking, catches_all, reraises
-from codemods.model.effects import RECORDERS, SUPPRESS, Frame, is_repeatable, later_uses
+from codemods.model.calls import RECORDERS, construct, later_uses
+from codemods.model.effects import SUPPRESS, outermost_frame
+from codemods.model.frames import Frame, is_repeatable
 from codemods.model.library import Does, Shape
 from codemods.model.ownership import SCALAR, UNKNOWN, Owner, is_carried
 from codemods.model.parts import Handler
@@ -62,7 +64,7 @@ class Plan:
         self._sites, self._holders = asking.sites, asking.holders
         self._wrapped: set[cst.CSTNode] = set()
         self._seen: set[object] = set()
-        self._frame = root = Frame(project, asking.questions)
+        self._frame = root = outermost_frame(project, asking.questions)
         is_method = isinstance(scopes.scope_of(function), cst.ClassDef)
         self._check_arguments(function)
         self._function(root.enter(function, {"self": UNKNOWN} if is_method else {}), False, _Exits())
@@ -77,7 +79,7 @@ class Plan:
             values = [each for name in names for each in self._project.definitions(name)]
             models = (each for each in values if isinstance(each, cst.ClassDef))
             is_drawn = re.search(library.FACTORY, declaration(parameter))
-            if is_drawn or any(self._frame.construct(each, None)[1] & (Does.DRAWS | Does.ACTS) for each in models):
+            if is_drawn or any(construct(self._frame, each, None)[1] & (Does.DRAWS | Does.ACTS) for each in models):
                 raise Obstacle(parameter.name, "may be built differently in each round", "Build it in the handler.")
 
     def _asks(self, node: cst.CSTNode) -> bool:

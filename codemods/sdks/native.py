@@ -8,7 +8,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import LOW_LEVEL, is_test
-from codemods.model.effects import Frame
+from codemods.model.effects import outermost_frame
 from codemods.model.library import Does
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules, product_paths
@@ -291,7 +291,7 @@ def _needs_cache(project: Project, listing: Handler) -> bool:
         return False
     if not (function := listing.as_written) or re.search(r"\bawait |\bprint\(|\b_?log\w*\.", tree.code(function)):
         return True
-    return bool(Frame(project, frozenset()).called(function, None).summary()[1] & (Does.ACTS | Does.DRAWS))
+    return bool(outermost_frame(project).called(function, None).summary()[1] & (Does.ACTS | Does.DRAWS))
 
 
 def _reads_context(project: Project, function: cst.FunctionDef) -> bool:

@@ -12,7 +12,7 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import literal
 from codemods.model.asking import Asking
 from codemods.model.classes import CONTEXT, HIGH_LEVEL, STANDALONE, is_a, is_test
-from codemods.model.effects import Frame
+from codemods.model.effects import outermost_frame
 from codemods.model.flow import is_dead
 from codemods.model.handlers import is_wrapped
 from codemods.model.library import Does
@@ -180,7 +180,7 @@ def _needs_final_results(
     named = tree.inside(function.body, cst.Name) if target else []
     uses = [each for each in named if each is not target and each.value == last_name(target)]
     is_returned = all(isinstance(each, cst.Return) for each in [*map(tree.parent, uses)] or [holder])
-    frame = Frame(project, frozenset([call, *(others or ())])).called(function, None)
+    frame = outermost_frame(project, frozenset([call, *(others or ())])).called(function, None)
     return not is_wrapper or not is_returned or bool(frame.does(function.body) & Does.ACTS)
 
 

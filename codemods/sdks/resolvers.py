@@ -7,7 +7,7 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.lines import start_with_comments
 from codemods.model.classes import CONTEXT, HIGH_LEVEL
-from codemods.model.effects import Frame
+from codemods.model.effects import outermost_frame
 from codemods.model.library import Does
 from codemods.model.ownership import REQUEST
 from codemods.sdks.questions import Asker
@@ -43,7 +43,7 @@ def plan(project: Project, asker: Asker) -> Lift | None:
     assignments = [
         each for each in steps if isinstance(each, cst.Assign) and isinstance(each.targets[0].target, cst.Name)
     ]
-    frame, parts = Frame(project, frozenset([call]), tool), [*assignments, *call.args]
+    frame, parts = outermost_frame(project, frozenset([call])).enter(tool), [*assignments, *call.args]
     if len(assignments) != len(earlier) or frame.does(tool.body) & Does.ACTS or any(map(frame.does, parts)):
         return None
     names = (each for part in parts for each in tree.inside(part, cst.Name))
