@@ -12,11 +12,6 @@ from codemods.syntax.project import Project
 
 _LOOKUPS = ("get", "setdefault", "pop", "set", "hget", "hset", "hgetall", "setex")
 _CONVERSIONS = ("id", "str", "hash", "repr", "ref", "cast")
-_MUTATORS = (
-    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "put_nowait", "set"),
-    *("clear", "remove", "discard", "pop", "popleft", "popitem", "sort", "reverse"),
-)
-_SETTERS = re.compile(r"(set|use|switch|select|change)_\w+|log_?in|sign_?in|authenticate|authorize|chdir|cwd|goto")
 _MAX_CARRIERS = 200
 
 
@@ -26,17 +21,17 @@ def carriers(project: Project, origins: Iterable[cst.CSTNode]) -> list[cst.CSTNo
     limit = len(found) + _MAX_CARRIERS
     for node in found:
         if len(found) < limit:
-            found += [each for each in _next(project, node) if each not in found]
+            found += [each for each in next_holders(project, node) if each not in found]
     return found
 
 
-def _next(project: Project, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+def next_holders(project: Project, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
     parent = tree.parent(node)
     match parent:
         case cst.Assign(targets=[cst.AssignTarget(target=cst.Name() as name)]) if parent.value is node:
-            yield from _readers(name)
+            yield from readers(name)
         case cst.AnnAssign(target=cst.Name() as name) | cst.NamedExpr(target=cst.Name() as name):
-            yield from _readers(name) if parent.value is node else ()
+            yield from readers(name) if parent.value is node else ()
         case cst.Await() | cst.BooleanOperation(operator=cst.Or()):
             yield parent
         case cst.IfExp() if parent.test is not node:
@@ -60,42 +55,10 @@ def is_passed_on(project: Project, node: cst.CSTNode) -> bool:
     """Whether all that happens to a value here is that it gets another name, or goes to a function of the project."""
     parent = tree.parent(node)
     is_named = isinstance(parent, cst.Assign) and isinstance(parent.targets[0].target, cst.Name)
-    return is_named or isinstance(parent, cst.Return) or any(_next(project, node))
+    return is_named or isinstance(parent, cst.Return) or any(next_holders(project, node))
 
 
-def mutation(project: Project, holder: cst.CSTNode, hops: int = 3) -> cst.CSTNode | None:
-    """Where an object, or a part of it, is changed: here, under another name, or in a method of the project."""
-    part = holder
-    while isinstance(parent := tree.parent(part), cst.Attribute | cst.Subscript) and parent.value is part:
-        part = parent
-    is_deleted = isinstance(tree.parent(part), cst.Del)
-    if not isinstance(part, cst.Name) and (scopes.binder(part) or is_deleted):
-        return part
-    call = tree.call_of(part)
-    if call and isinstance(part, cst.Attribute):
-        methods = [each for each in _methods(project, part) if parameters(each)]
-        selves = (use for each in methods if hops for use in _readers(parameters(each)[0].name))
-        # An awaited `add` or `remove` belongs to a client of some store, and not to a list or a set.
-        is_builtin = not methods and part.attr.value in _MUTATORS and not isinstance(tree.parent(call), cst.Await)
-        is_setter = not methods and _SETTERS.fullmatch(part.attr.value)
-        if is_builtin or is_setter or any(mutation(project, each, hops - 1) for each in selves):
-            return call
-    is_part = not call or last_name(part) == "get"
-    later = _next(project, call or part) if hops and is_part else ()
-    return next(filter(None, (mutation(project, each, hops - 1) for each in later)), None)
-
-
-def _methods(project: Project, method: cst.Attribute) -> list[cst.FunctionDef]:
-    """By its type, or else by its name."""
-    found: list[cst.CSTNode] = [*project.definitions(method)]
-    if not project.values(method.value, anywhere=True):
-        modules = project.mentioning(f"def {method.attr.value}(")
-        named = (tree.parent(name) for module in modules for name in module.names(method.attr.value))
-        found = [each for each in named if each and isinstance(scopes.scope_of(each), cst.ClassDef)]
-    return [each for each in found if isinstance(each, cst.FunctionDef)]
-
-
-def _readers(binding: cst.Name) -> list[cst.Name]:
+def readers(binding: cst.Name) -> list[cst.Name]:
     return [use for use in scopes.uses(binding) if binding in scopes.bindings(use)]
 
 
@@ -110,7 +73,7 @@ def _received(project: Project, call: cst.Call, passed: cst.Arg) -> Iterator[cst
                     if passed.keyword
                     else position == call.args.index(passed)
                 ):
-                    yield from _readers(parameter.name)
+                    yield from readers(parameter.name)
 
 
 def keyed_access(node: cst.CSTNode) -> cst.CSTNode | None:
@@ -175,7 +138,7 @@ def reads_of(expression: cst.CSTNode) -> list[cst.CSTNode]:
     target = parent.targets[0].target if isinstance(parent, cst.Assign) else getattr(parent, "target", None)
     if not isinstance(target, cst.Name) or scopes.assigned(target) is not expression:
         return [expression]
-    return [*_readers(target)]
+    return [*readers(target)]
 
 
 def catchers(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:

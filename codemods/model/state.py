@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 
 import libcst as cst
 
-from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_unknown
-from codemods.model.flow import carriers, is_passed_on, keyed_access, membership, mutation
+from codemods.model.classes import is_a, is_unknown
+from codemods.model.flow import carriers, is_passed_on, keyed_access, membership
+from codemods.model.lifespans import kept_in_lifespan
 from codemods.model.usage import in_product, is_session, product_mentioning, product_modules, strings
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, last_name, parameters, string_value
+from codemods.syntax.nodes import argument, last_name, string_value
 from codemods.syntax.project import Project
 
 Key = Literal["session object", "session id", "header", "context", "lifespan"]
@@ -24,19 +25,19 @@ class State(NamedTuple):
     """The expression that gives the key, or the context or lifespan that holds the state."""
     uses: list[cst.CSTNode]
     """Where the state is read or written."""
+    is_sure: bool = True
+    """False for another package's object that may just as well remember nothing."""
 
 
 _ANY_REQUEST = ("on_request", "on_message", "on_call_tool", "on_read_resource", "on_get_prompt", "__call__")
 _LOGS = re.compile(r"print|log|debug|info|warn(ing)?|error|exception|critical|bind|set_(attribute|tag)|_?log_\w+")
-_OPENS = re.compile(r"(?i)connect|client|pool|engine")
-_FROM_THE_CALLER = re.compile(r"\.request\b|headers|access_token|\.elicit|client_params")
-_OWN_BY_NATURE = re.compile(r":memory:|TemporaryDirectory|mkdtemp|uuid4|token_(hex|urlsafe)|\.new_(page|context)\(")
 
 
 @remembered
 def states(project: Project, key: Key) -> list[State]:
-    finders = {"context": _in_context, "lifespan": _in_lifespan}
-    found = finders[key](project) if key in finders else _under_keys(project, key)
+    if key == "lifespan":
+        return [State(key, *each) for each in kept_in_lifespan(project)]
+    found = _in_context(project) if key == "context" else _under_keys(project, key)
     return [each for each in found if each.uses] if project.modules else []
 
 
@@ -165,57 +166,3 @@ def _is_later(write: cst.Call, read: cst.Call) -> bool:
     if scopes.function_of(read) is writer:
         return tree.span(read).end <= tree.span(write).end or not is_always_set
     return writer is not None and writer.name.value not in _ANY_REQUEST
-
-
-def _in_lifespan(project: Project) -> Iterator[State]:
-    """The parts of the lifespan's value that handlers change, or that are one session's by their nature."""
-    modules = product_mentioning(project, ".lifespan_context")
-    parts: dict[cst.CSTNode, list[tuple[cst.CSTNode, str]]] = {}
-    for origin in project.attributes_in(modules, "lifespan_context"):
-        if not project.definitions(origin):
-            ends = (each for each in carriers(project, [origin]) if not is_passed_on(project, each))
-            parts[origin] = [_part_of(each) for each in ends]
-    changed = {name for found in parts.values() for part, name in found if _is_changed(project, part)}
-    servers = project.constructions(*HIGH_LEVEL, LOW_LEVEL, STANDALONE) if parts else []
-    made = [each for server in servers for each in lifespan_functions(project, server)]
-    if any(_OWN_BY_NATURE.search(tree.code(each)) for each in made):
-        changed.add("")
-    if made and all(_yields_a_global(each) for each in made):
-        return
-    for origin_node, found in parts.items():
-        own = [part for part, name in found if changed and ("" in changed or name in ("", *changed))]
-        yield State("lifespan", origin_node, sorted(own, key=lambda part: not mutation(project, part)))
-
-
-def _is_changed(project: Project, part: cst.CSTNode) -> bool:
-    """A connection that is opened on first use, from nothing that the caller sent, is no session's."""
-    if not (change := mutation(project, part)):
-        return False
-    value, function = scopes.assigned(change), scopes.function_of(change)
-    if change is not part or value is None or function is None or _FROM_THE_CALLER.search(tree.code(function)):
-        return True
-    made = [each.expression if isinstance(each, cst.Await) else each for each in project.sources(value)]
-    is_opened = all(isinstance(each, cst.Call) and _OPENS.search(last_name(each.func)) for each in made)
-    return not is_opened or any(each.name.value not in ("self", "ctx", "context") for each in parameters(function))
-
-
-def _yields_a_global(lifespan: cst.CSTNode) -> bool:
-    values = [each.value for each in tree.inside(lifespan, cst.Yield)]
-    return bool(values) and all(isinstance(e, cst.Name) and not scopes.bindings_in(lifespan, e.value) for e in values)
-
-
-def _part_of(state: cst.CSTNode) -> tuple[cst.CSTNode, str]:
-    """`state.name` or `state["name"]` with that name; else the whole, with none."""
-    match tree.parent(state):
-        case cst.Attribute(attr=name) as part if not tree.call_of(part):
-            return part, name.value
-        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(key))]) as part if part.value is state:
-            return part, string_value(key) or ""
-    return state, ""
-
-
-def lifespan_functions(project: Project, server: cst.Call) -> list[cst.CSTNode]:
-    given = argument(server, "lifespan")
-    names = tree.inside(given.value, cst.Name) if given else []
-    found = (each for value in ([given.value, *names] if given else []) for each in project.definitions(value))
-    return [each for each in found if tree.module_of(each).path not in project.support]

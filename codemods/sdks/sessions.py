@@ -30,6 +30,8 @@ _HANDLES = {"fastmcp": "mcp_support.offer_handles", "mcp": "mcp_support.serve_ha
 _STATELESS = re.compile(r"\bstateless(_http)?\s*=\s*True")
 _BY_HAND = "Return a handle from the tool that creates the state, and take it as an argument in the others."
 _BY_FIX = "`--unsafe-fixes` adds the tool `open_session`, and a `session` argument to the tools that need one."
+_MAY_REMEMBER = "This object from the lifespan may remember a session's calls"
+_IF_SHARED = "If it need not, and all callers can share it, pass the lifespan without its wrapper."
 _ONE_PROCESS = "Handles from `open_session` live in one process: send all of a caller's requests to the same instance."
 
 
@@ -57,6 +59,9 @@ def verdicts(project: Project, key: Key, fact: str, loss: str) -> Iterator[Verdi
             yield Verdict(use, f"{fact}, {loss}{more}", fix)
         elif not any(_has_http_sessions(project, each.call) for each in servers):
             continue
+        elif not owners[use].is_sure:
+            message = f"{_MAY_REMEMBER}, and a client of 2026-07-28 gets a new one for each request over HTTP{more}"
+            yield Verdict(use, message, None, _IF_SHARED, "warning")
         elif all(_has_handles(project, each) for each in servers):
             yield Verdict(
                 use, f"{fact}, so its handle is good in one process only{more}", None, _ONE_PROCESS, "warning"

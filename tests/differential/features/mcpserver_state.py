@@ -20,6 +20,18 @@ LIFESPAN = """
     async def lifespan(server):
         yield {"basket": Basket(), "shop": "corner"}
 """
+FOREIGN = """
+    import io
+    from contextlib import asynccontextmanager
+
+    LAST = []
+
+    @asynccontextmanager
+    async def lifespan(server):
+        basket = io.StringIO()
+        LAST.append(basket)
+        yield {"basket": basket}
+"""
 PUT = """
     @mcp.tool()
     async def put(item: str, ctx: Context) -> str:
@@ -47,6 +59,13 @@ FEATURES = [
         PUTS,
         transports=("http",),
         **OWN | {"options": "lifespan=lifespan, stateless_http=True"},
+    ),
+    Feature(
+        "state-in-a-foreign-object",
+        PUT.replace('["basket"].put(item)', '["basket"].write(item) * "x" + str(LAST[-1].tell())'),
+        PUTS,
+        transports=("http",),
+        **OWN | {"before": FOREIGN, "options": "lifespan=lifespan, stateless_http=True"},
     ),
     Feature(
         "state-only-read",

@@ -4,7 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
-from tests.codemods.harness import LEGACY
+from tests.codemods.harness import LEGACY, findings, fix, project
 from tests.codemods.marked import assert_marked
 
 OLD = "from mcp.server.fastmcp import Context, FastMCP\nmcp = FastMCP('s')\n"
@@ -106,6 +106,57 @@ def test_what_fastmcp_kept_for_a_session(tmp_path, source):
 )
 def test_state_in_the_lifespan(tmp_path, body, run):
     assert_marked(tmp_path, OLD.replace("'s'", "'s', lifespan=opened") + tool(body) + run, LEGACY)
+
+
+@pytest.mark.parametrize(
+    ("maker", "use", "left"),
+    [
+        ("chess.Board()", "state.it.push_san(item)", "error"),
+        ("networkx.Graph()", "graph = state.it\nreturn graph.add_node(item)", "error"),
+        ("Canvas(3, 3)", "state.it.paint(item)", "error"),
+        ("asyncio.Queue()", "await state.it.put(item)", "error"),
+        ("[]", "heapq.heappush(state.it, item)", "error"),
+        ("dict(hosts)", "state.it.update(a=item)", "error"),
+        ("Game()", "state.it.play(item)", "error"),
+        ("duckdb.connect()", "return state.it.sql(item)", "error"),
+        ("httpx.Client()", "state.it.post('/login', data=item)", "error"),
+        ("httpx.Client()", "state.it.headers.update(user=item)", "error"),
+        ("Canvas(3, 3)", "return state.it.paint(item)", "warning"),
+        ("sqlite3.connect('shop.db')", "return state.it.execute(item).fetchall()", "warning"),
+        ("sqlite3.connect('shop.db')", "state.it.execute('insert into a values (?)', [item])\nstate.it.commit()", ""),
+        ("redis.Redis()", "state.it.set(item, 1)", ""),
+        ("Github(TOKEN)", "state.it.create_issue(item)", ""),
+        ("await asyncpg.create_pool()", "await state.it.execute(item)", ""),
+        ("whisper.load_model('base')", "return state.it.transcribe(item)", ""),
+        ("networkx.petersen_graph()", "return state.it.has_node(item)", ""),
+        ("re.compile('a')", "return state.it.sub('', item)", ""),
+    ],
+)
+def test_another_packages_object_in_the_lifespan(tmp_path, maker, use, left):
+    lifespan = f"""
+        import asyncio, asyncpg, chess, duckdb, heapq, httpx, networkx, re, redis, sqlite3, whisper
+        from drawing import Canvas
+        from github import Github
+
+        class Game:
+            def __init__(self):
+                self.board = chess.Board()
+
+            def play(self, move):
+                return self.board.push_uci(move)
+
+        class State(NamedTuple):
+            name: str
+            it: object
+
+        async def opened(server):
+            made = {maker}
+            yield State("shop", made)
+    """
+    server = OLD.replace("'s'", "'s', lifespan=opened") + tool(f"state = ctx.request_context.lifespan_context\n{use}")
+    fix(project(tmp_path, dedent(lifespan) + server + HTTP))
+    assert "".join(each.severity for each in findings(tmp_path, "MCP604")) == left
+    assert ("per_session(opened)" in (tmp_path / "server.py").read_text()) == bool(left)
 
 
 def test_a_list_that_depends_on_the_client(tmp_path):
