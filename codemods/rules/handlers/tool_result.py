@@ -25,26 +25,19 @@ from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import functions_of, old_handlers
 from codemods.sdks.fastmcp.results import (
-    ALIAS,
     declared,
-    has_aliases,
     may_break_schema,
-    may_have_aliases,
-    result_classes,
     returns,
     returns_content,
 )
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, owners_of
 from codemods.syntax import tree
-from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
-_MAY_GIVE_NAN = re.compile(
-    rb"""float\(["']-?(?i:nan|inf)|\.(?:nan|inf)\b|(?:import|from) (?:numpy|pandas|polars|scipy|sympy|duckdb)\b"""
-)
-_QUOTED = re.compile(r"date|datetime|time|timedelta|UUID|Decimal|Path|\w*Url")
+_PLAIN = {"str", "int", "bool", "None", "Optional", "Union", "list", "List", "dict", "Dict", "tuple", "Tuple", "set"}
+_UNTYPED_ITEMS = re.compile(r"(?i)\b(?:list|dict|tuple|set)\b(?!\[)")
 _VALIDATES = ("model_validate", "model_validate_json", "parse_obj", "validate_python", "validate_json")
 
 
@@ -93,48 +86,24 @@ def _in_place_of(option: cst.Arg | None, fix: Fix, editor: Editor) -> None:
 
 
 def _is_reshaped(project: Project, function: cst.FunctionDef) -> bool:
+    """Unless it is plainly made of text, integers and booleans, a result may hold NaN or a model with aliases."""
     text = declared(project, function)
-    if text in ("str", "int", "bool", "None", "bytes") or returns_content(project, function) or not returns(function):
+    if text == "bytes" or returns_content(project, function) or _is_plain(text):
         return False
-    made = {value for each in returns(function) for value in project.values(each, anywhere=True)}
-    if not text and made == {Instance("str")}:
-        return False
-    if _has_odd_values(project) or has_aliases(project, function):
-        return True
-    own = [each for each in result_classes(project, function) if isinstance(each, cst.ClassDef)]
-    if any(_is_extended(project, each) for each in own if re.search(rf"\b{each.name.value}\b", text)):
-        return True
-    classes = [each.cls for each in made if isinstance(each, Instance) and isinstance(each.cls, str)]
-    held = [
-        each.cls
-        for value in made
-        for items in getattr(value, "items", ())
-        for each in items
-        if isinstance(each, Instance)
-    ]
-    if any(map(may_have_aliases, (*classes, *held))):
-        return True
-    names = [text, *(each.rpartition(".")[2] for each in classes)]
-    is_enum = any(each.name.value == text and "Enum" in "".join(map(tree.code, each.bases)) for each in own)
-    return is_enum or any(map(_QUOTED.fullmatch, names))
+    return not all(_is_plain_value(project, each) for each in returns(function))
 
 
-@remembered
-def _sources(project: Project) -> list[bytes]:
-    paths = (each for each in project.files if each.suffix == ".py" and each not in project.support)
-    return [project.files[each] for each in paths if not project.layout.is_test(each)]
+def _is_plain(annotation: str) -> bool:
+    names = re.findall(r"\w+", re.sub(r"Literal\[.*?\]", "str", annotation))
+    return bool(names) and _PLAIN.issuperset(names) and not _UNTYPED_ITEMS.search(annotation)
 
 
-@remembered
-def _has_odd_values(project: Project) -> bool:
-    """Whether any result might hold NaN, or a model with aliases."""
-    models = (data.decode(errors="replace") for data in _sources(project) if b"BaseModel" in data)
-    return any(map(ALIAS.search, models)) or any(map(_MAY_GIVE_NAN.search, _sources(project)))
-
-
-@remembered
-def _is_extended(project: Project, cls: cst.ClassDef) -> bool:
-    return any(map(re.compile(rf"class \w+\([^)]*\b{cls.name.value}\b".encode()).search, _sources(project)))
+def _is_plain_value(project: Project, value: cst.CSTNode) -> bool:
+    if isinstance(value, cst.Dict | cst.List | cst.Tuple):
+        return all(_is_plain_value(project, each.value) for each in value.elements)
+    made = project.values(value, anywhere=True)
+    is_scalar = bool(made) and made <= {Instance("str"), Instance("int"), Instance("bool")}
+    return is_scalar or project.constant(value) is not None or tree.code(value) == "None"
 
 
 def _validates(project: Project, function: cst.FunctionDef) -> bool:

@@ -15,7 +15,7 @@ from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance, as_class
 
-ALIAS = re.compile(r"\b(?:serialization_)?alias(?:_generator)? *=")
+_ALIAS = re.compile(r"\b(?:serialization_)?alias(?:_generator)? *=")
 
 _BARE_LIST = re.compile(r"(?:[lL]ist|[tT]uple|Sequence)(?:\[Any(?:,\.\.\.)?\])?")
 _ANY_DICT = re.compile(r"(?:[dD]ict|Mapping)(?:\[str,(?:Any|object)\])?")
@@ -46,7 +46,7 @@ def is_bare_list(project: Project, function: cst.FunctionDef) -> bool:
 
 
 @remembered
-def result_classes(project: Project, function: cst.FunctionDef) -> list[str | cst.ClassDef]:
+def _result_classes(project: Project, function: cst.FunctionDef) -> list[str | cst.ClassDef]:
     """The classes in the return annotation, with the bases and the fields' classes of the project's own."""
     pending: list[cst.CSTNode] = [function.returns.annotation] if function.returns else []
     found: list[str | cst.ClassDef] = []
@@ -73,15 +73,15 @@ def has_aliases(project: Project, function: cst.FunctionDef) -> bool:
     """Whether the declared result may have fields with aliases, as another package's models may."""
     if returns_content(project, function):
         return False
-    return any(map(may_have_aliases, result_classes(project, function)))
+    return any(map(_may_have_aliases, _result_classes(project, function)))
 
 
-def may_have_aliases(cls: str | cst.ClassDef) -> bool:
+def _may_have_aliases(cls: str | cst.ClassDef) -> bool:
     if isinstance(cls, str):
         is_known = cls.partition(".")[0] in {*sys.stdlib_module_names, "pydantic", "typing_extensions", "fastmcp"}
         return "." in cls and not is_known and not _CONTENT.search(cls)
-    is_configured = "model_config" in tree.code(cls) and ALIAS.search(tree.module_of(cls).text)
-    return bool(ALIAS.search(tree.code(cls)) or is_configured) and "serialize_by_alias" not in tree.code(cls)
+    is_configured = "model_config" in tree.code(cls) and _ALIAS.search(tree.module_of(cls).text)
+    return bool(_ALIAS.search(tree.code(cls)) or is_configured) and "serialize_by_alias" not in tree.code(cls)
 
 
 def may_break_schema(project: Project, handler: Handler, function: cst.FunctionDef, *, wrapped_too: bool) -> bool:

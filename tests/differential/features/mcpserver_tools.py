@@ -33,6 +33,7 @@ HARMLESS = {
     "returns-undeclared_text": {"names the type": r"error for DictModel.* became .*error for dict\["},
     "returns-jpg": {"`image/jpg`": r'"image/jpg" became "image/jpeg"'},
     "returns-object": {"has no JSON form": r"returns-object "},
+    "returns-bare_alias": {"NaN in a model's field": r'returns-bare_alias .*"NaN" became null'},
     "returns-early_result": {"`CallToolResult`": r"returns-early_result "},
     "takes-optional_text": {"JSON text for a string parameter": r"takes-optional_text [23]:"},
     "takes-either": {"JSON text for a string parameter": r"takes-either [23]:"},
@@ -65,6 +66,11 @@ RETURNS = [
     returning("nan", "float", 'float("nan")'),
     returning("nan_inside", "dict[str, float]", '{"a": float("inf"), "b": float("nan")}'),
     returning("nan_in_any", "dict[str, Any]", '{"a": float("nan")}'),
+    returning("parsed_nan", "", '{"a": json.loads("NaN")}', "import json"),
+    returning(
+        "held_alias", "dict[str, Any]", '{"a": Bag()}', 'class Bag(BaseModel):\n    by: int = Field(1, alias="x")'
+    ),
+    returning("bare_alias", "", "Tin()", 'class Tin(BaseModel):\n    by: float = Field(float("nan"), alias="x")'),
     returning("date", "datetime.date", "datetime.date(2020, 1, 2)"),
     returning("dates", "dict[str, Any]", '{"a": datetime.datetime(2020, 1, 2), "b": {1}}'),
     returning("enum", "Tone", "Tone.LOW", 'class Tone(enum.Enum):\n    LOW = "low"'),

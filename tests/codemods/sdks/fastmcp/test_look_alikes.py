@@ -45,7 +45,7 @@ OTHER_OBJECTS = """
 
     @mcp.tool
     def blocking():
-        return asyncio.run(draw(None))
+        asyncio.run(draw(None))
 
     @mcp.resource("notes://{day}")
     async def notes(day: str) -> str:
