@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from migrate.failure import Failure
+from migrate.memory import lasting_objects
 
 COMMANDS = ("scan", "fix", "explain", "shim", "wrap", "probe", "verify")
 
@@ -21,7 +22,8 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"migrate.commands.{cmd_name}").command
+        with lasting_objects():
+            command: click.Command = import_module(f"migrate.commands.{cmd_name}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

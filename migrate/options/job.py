@@ -13,6 +13,7 @@ import codemods
 from codemods.outcome import Severity
 from migrate.config.lookup import Config, find_config
 from migrate.config.selection import selection
+from migrate.memory import lasting_objects
 from migrate.options.parameters import FILE, Function, with_options
 from migrate.output.formats import FORMATS
 from migrate.output.report import Mode, Report
@@ -67,11 +68,12 @@ class Job:
 
     def run(self, mode: Mode, *, unsafe_fixes: bool = False, move: Callable[[Path], Path] = Path) -> Report:
         """Scans, or plans a fix. Writes nothing. With `move` it works on a copy of the project, which lies there."""
-        rules = codemods.all_rules()
+        with lasting_objects():
+            rules = codemods.all_rules()
         config = replace(self.config, root=move(self.config.root))
         enabled = selection(rules, config, self.select, self.ignore)
         engine, label = (codemods.scan, "Scanning") if mode == "scan" else (codemods.plan_fix, "Fixing")
-        with progress_bar(label) as progress:
+        with progress_bar(label) as progress, lasting_objects():
             options = codemods.Options(
                 root=config.root,
                 exclude=[*self.config.exclude, *self.exclude],
