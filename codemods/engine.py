@@ -67,24 +67,27 @@ class _Job:
         self.parsed: dict[Path, Module] = {}
         self.files = self.found.files
         syntax = SyntaxCheck(self.files)
-        self.first = self._project()
+        self._start()
         if problems := syntax.problems():
             self.found.set_aside(problems)
-            self.first = self._project()
-        self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
-        self.outcome.files = len(self.found.files) - len(self.found.context)
+            self._start()
         check_other_languages(self.found.others, targets, self.found.files, options.enabled, self.outcome)
         self.in_other_languages = self.outcome.findings
+
+    def _start(self) -> None:
+        self.outcome = Outcome(problems=[*self.found.problems], skipped=self.found.skipped)
+        self.outcome.files = len(self.found.files) - len(self.found.context)
         self.hits: dict[Rule, list[Hit]] = {}
         self.steps = 0
+        self.first = self._project()
+        self.located = self._check(self.first)
 
     def scan(self) -> Outcome:
-        self.outcome.findings = [each.finding for each in self._check(self.first)]
+        self.outcome.findings = [each.finding for each in self.located]
         return self.outcome
 
     def fix(self) -> Outcome:
-        project = self.first
-        located, editor = self._check(project), Editor(project)
+        project, located, editor = self.first, self.located, Editor(self.first)
         first = [each.finding for each in located]
         left = (each.finding for each in located if not self._is_fixable(each) and not isinstance(each.hit.where, Line))
         origins = {each: origins_of(project, each) for each in left if each.severity != "info"}
@@ -156,7 +159,7 @@ class _Job:
         for rule, hit in without_repeats(hits):
             if (each := locate(project, rule, hit)) and self._applies(rule.code, each.finding.path):
                 located.setdefault(each.finding, replace(each, needs_todo=True) if is_noted(each.finding) else each)
-        self.outcome.problems += sorted(set(project.problems))
+        self.outcome.problems += project.problems()
         return sorted(located.values(), key=lambda each: each.finding)
 
     def _is_fixable(self, each: Located) -> bool:
@@ -174,6 +177,7 @@ class _Job:
         changed: dict[Path, bytes] = {}
         with self._guarded("the rewrite", self.options.root):
             changed = editor.finish()
+        self.outcome.problems += editor.project.problems()
         for path, data in changed.items():
             if path.suffix == ".py" and (problem := syntax_problem(path, data)):
                 cause = f"the rewrite would not be valid Python ({problem.cause}), which is a bug in migrate"

@@ -123,8 +123,8 @@ def _readers(target: cst.CSTNode) -> list[cst.CSTNode]:
     """The expressions that read what is assigned to a target."""
     if isinstance(target, cst.Attribute):
         around = tree.enclosing(target, cst.ClassDef)
-        same = (each for each in tree.inside(around, cst.Attribute) if each is not target) if around else ()
-        return [each for each in same if each.attr.value == target.attr.value]
+        same = tree.module_of(target).attributes(target.attr.value, tree.extent(around)) if around else []
+        return [each for each in same if each is not target]
     return [use for name in tree.inside(target, cst.Name) if scopes.binder(name) for use in scopes.uses(name)]
 
 

@@ -10,6 +10,8 @@ from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance, as_class
 
+_MAKES_AN_OBJECT = r"\b(?!(?:\w*Error|Exception|Path)\b)_*[A-Z]\w*\s*\((?!\))|ErrorData|JSONRPCError"
+
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])([A-Z])", r"_\1", name).lower()
@@ -38,7 +40,7 @@ def model_made(project: Project, call: cst.Call) -> str | None:
 @remembered
 def model_calls(project: Project) -> list[tuple[cst.Call, str]]:
     """Each call that constructs a protocol model."""
-    calls = (call for module in project.modules for call in module.nodes(cst.Call) if call.args)
+    calls = (call for module in project.modules for call in module.near(cst.Call, _MAKES_AN_OBJECT) if call.args)
     capitalised = (call for call in calls if _starts_upper(call.func))
     return [(call, model) for call in capitalised if (model := model_made(project, call))]
 

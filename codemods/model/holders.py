@@ -39,4 +39,5 @@ def _through_collections(node: cst.CSTNode) -> Iterator[cst.CSTNode | None]:
 
 def _spelled_alike(table: cst.BaseExpression) -> list[cst.CSTNode]:
     module, spelling = tree.module_of(table), dotted(table)
-    return [each for each in (*module.names(spelling), *module.nodes(cst.Attribute)) if dotted(each) == spelling != ""]
+    alike = module.attributes(table.attr.value) if isinstance(table, cst.Attribute) else module.names(spelling)
+    return [each for each in alike if dotted(each) == spelling != ""]

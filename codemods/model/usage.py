@@ -10,7 +10,7 @@ import libcst as cst
 from codemods.model.classes import CONTEXT, REQUEST_CONTEXT, SERVER_SESSION, is_test
 from codemods.syntax import scopes, tree
 from codemods.syntax.module import Module
-from codemods.syntax.nodes import last_name, string_value
+from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 
 N = TypeVar("N", bound=cst.CSTNode)
@@ -79,9 +79,7 @@ def strings(module: Module, *values: str) -> list[cst.SimpleString]:
 
 def named_values(module: Module, *names: str) -> Iterator[cst.Arg | cst.DictElement]:
     """Each `name=value` in a call, and each `"name": value` in a dict."""
-    for name in (each for spelling in names for each in module.names(spelling)):
-        if isinstance(keyword := tree.parent(name), cst.Arg) and keyword.keyword is name:
-            yield keyword
+    yield from module.keywords(*names)
     for key in strings(module, *names) if any(name in module.text for name in names) else ():
         if isinstance(entry := tree.parent(key), cst.DictElement) and entry.key is key:
             yield entry
@@ -109,7 +107,9 @@ def body_around(node: cst.CSTNode) -> str:
 
 
 def calls_named(outer: cst.CSTNode, *names: str) -> list[cst.Call]:
-    return [call for call in tree.inside(outer, cst.Call) if last_name(call.func) in names]
+    """The calls of `name`, `x.name` or `name[T]` in a node."""
+    callees = map(tree.reference, tree.names_in(outer, *names))
+    return sorted(filter(None, map(tree.call_through_subscript, callees)), key=lambda call: tree.span(call).start)
 
 
 def serves_http(project: Project, node: cst.CSTNode) -> bool:

@@ -1,68 +1,53 @@
-"""One Python file, parsed. Its long tables of literals are parsed only if something looks inside them."""
+"""One Python file. Each question parses only the parts that may hold its answer, so narrow questions are cheap."""
 
 import io
 import re
 import tokenize
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import libcst as cst
 
-from codemods.syntax.places import PLACES, Index, start_of
-from codemods.syntax.survey import find_tables
+from codemods.syntax.parsing import Fold, Parsed
+from codemods.syntax.parsing import Span as Span
+from codemods.syntax.places import PLACES, start_of
 
 N = TypeVar("N", bound=cst.CSTNode)
 Token = TypeVar("Token", cst.SimpleString, cst.Integer, cst.Comment)
 
 LINE_END = re.compile(r"\r\n?|\n")
-_STAND_IN = "_migrate_table_"
+_LETTER = "[\\w\x80-\U0010ffff]"
+_WORD = re.compile(f"{_LETTER}+")
+_ALONE = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?![.(\[])")
+_GAP = r"(?:[\s\\]|#[^\r\n]*+)*+"
+_AFTER_A_DOT = re.compile(rf"\.(?={_GAP}({_LETTER}+))")
+_KEYWORD = re.compile(rf"[(,](?={_GAP}({_LETTER}+){_GAP}=)")
 _IN_TABLES = (
     *(cst.Dict, cst.DictElement, cst.List, cst.Tuple, cst.Element, cst.UnaryOperation, cst.Name, cst.Comment),
     *(cst.SimpleString, cst.ConcatenatedString, cst.Integer, cst.Float, cst.Imaginary, cst.Ellipsis),
 )
-
-
-class Span(NamedTuple):
-    """Offsets into `Module.text`."""
-
-    start: int
-    end: int
-
-
-class _Table(Sequence[Any]):
-    """Takes the place of the elements of a dict or list until they are needed."""
-
-    def __init__(self, module: "Module", node: cst.CSTNode, span: Span) -> None:
-        self.module, self.node, self.span = module, node, span
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.elements[index]
-
-    def __len__(self) -> int:
-        return len(self.elements)
-
-    @cached_property
-    def elements(self) -> Sequence[Any]:
-        module = self.module
-        whole = cst.parse_expression(module.text[slice(*self.span)])
-        assert isinstance(whole, cst.Dict | cst.List)
-        index = Index(module, module.tree.default_indent, module.tree.default_newline)
-        whole._codegen(index)
-        index.locate(module.text, self.span.start)
-        index.by_type[type(whole)].pop(0)
-        own = PLACES.pop(id(whole))
-        for kind, nodes in index.by_type.items():
-            for place in (PLACES[id(each)] for each in nodes):
-                place.parent = PLACES[id(self.node)] if place.parent is own else place.parent
-            known = module.by_type[kind]
-            at = bisect_right(known, self.span.start, key=start_of)
-            module.by_type[kind] = [*known[:at], *nodes, *known[at:]]
-        module.tables.remove(self)
-        return whole.elements
+_NEVER_FOLDED = (
+    cst.FunctionDef,
+    cst.ClassDef,
+    cst.Import,
+    cst.ImportFrom,
+    cst.ImportAlias,
+    cst.ImportStar,
+    cst.NameItem,
+)
+_SPELLED_WITH: dict[type, str] = {
+    **{kind: kind.__name__.lower() for kind in (cst.Return, cst.Yield, cst.Raise, cst.Await, cst.Try, cst.With)},
+    **{kind: kind.__name__.lower() for kind in (cst.Continue, cst.Break, cst.Del, cst.Assert, cst.Lambda)},
+    cst.WithItem: "with",
+    cst.ExceptHandler: "except",
+    cst.MatchClass: "case",
+    cst.Param: "lambda",
+}
+"""Nodes that cannot be written without a certain word."""
 
 
 class Module:
@@ -70,72 +55,89 @@ class Module:
         self.path, self.data = path, data
         self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
         self.text = data.decode(self.encoding)
-        spans = [] if _STAND_IN in self.text else [Span(*each) for each in find_tables(self.text)]
-        self.tree = cst.parse_module(_without(spans, self.text))
-        index = Index(self, self.tree.default_indent, self.tree.default_newline)
-        self.tree._codegen(index)
-        self.by_type = index.by_type
-        self._by_spelling: dict[str, list[cst.Name]] = defaultdict(list)
-        for name in self.by_type[cst.Name]:
-            self._by_spelling[name.value].append(name)
-        self.tables = self._put_back(spans, index) if spans else []
-        """Those that have not been parsed yet."""
-        index.locate(self.text)
+        self.parsed = Parsed(self, self.text)
+        self.tree = self.parsed.tree
         self.answers: dict[object, Any] = {}
         """What `remembered` has stored."""
-
-    def _put_back(self, spans: list[Span], index: Index) -> list[_Table]:
-        """Swaps each `[*_migrate_table_]` for the text that it stands for."""
-        tables = []
-        for span, name in zip(spans, self._by_spelling.pop(_STAND_IN), strict=True):
-            place = PLACES.pop(id(name))
-            assert place.parent and place.parent.parent
-            starred, node = PLACES.pop(id(place.parent.node)), place.parent.parent.node
-            index.tokens[starred.first], index.tokens[place.first] = "", self.text[span.start + 1 : span.end - 1]
-            tables.append(_Table(self, node, span))
-            object.__setattr__(node, "elements", tables[-1])
-        for kind in (cst.Name, cst.StarredElement, cst.StarredDictElement):
-            self.by_type[kind] = [each for each in self.by_type[kind] if id(each) in PLACES]
-        return tables
+        self._runs = [each for each in self.parsed.closed if each.indent]
+        self._vocabularies: dict[re.Pattern[str], dict[str, list[Fold]]] = {}
 
     def release(self) -> None:
         """Frees the tree. No node of it may be asked about afterwards."""
-        for nodes in self.by_type.values():
+        for nodes in self.parsed.by_type.values():
             for node in nodes:
                 PLACES.pop(id(node), None)
-        self.by_type.clear()
+        self.parsed.by_type.clear()
         self.answers.clear()
 
     def __repr__(self) -> str:
         return f"Module({self.path.name})"
 
     def nodes(self, kind: type[N], within: Span | None = None) -> list[N]:
-        """The nodes of exactly this type, in source order. With `within`, some outside that span may be missing."""
-        for table in [*self.tables] if kind in _IN_TABLES else ():
-            if not within or within.start <= table.span.start < within.end:
-                len(table)
-        return self.by_type.get(kind, [])
+        """The nodes of exactly this type, in source order."""
+        if kind in _SPELLED_WITH:
+            self._open_word(_SPELLED_WITH[kind], _WORD, within)
+        elif kind not in _NEVER_FOLDED:
+            self._open(lambda fold: bool(fold.indent) or kind in _IN_TABLES, within)
+        return _cut(self.parsed.by_type.get(kind, []), within)
+
+    def names(self, spelling: str, within: Span | None = None) -> list[cst.Name]:
+        """Every identifier with this spelling: variables, attribute names, keywords, parameters.
+
+        A `True`, `False` or `None` in a table may be left out.
+        """
+        return self._names(spelling, _WORD, within)
+
+    def bindable(self, spelling: str, within: Span | None) -> list[cst.Name]:
+        """Some of `names`, among them all that are given a value."""
+        return self._names(spelling, _ALONE, within)
+
+    def attributes(self, spelling: str, within: Span | None = None) -> list[cst.Attribute]:
+        """Each `x.spelling`."""
+        return _owners(self._names(spelling, _AFTER_A_DOT, within), cst.Attribute, "attr")
+
+    def keywords(self, *spellings: str) -> list[cst.Arg]:
+        """Each `spelling=value` in a call."""
+        return _owners([name for each in spellings for name in self._names(each, _KEYWORD, None)], cst.Arg, "keyword")
+
+    def _names(self, spelling: str, pattern: re.Pattern[str], within: Span | None) -> list[cst.Name]:
+        self._open_word(spelling, pattern, within)
+        return _cut(self.parsed.by_spelling.get(spelling, []), within)
 
     def holding(self, kind: type[Token], *words: str) -> list[Token]:
-        """The strings, integers or comments whose text holds one of the words, in any case. Quicker than `nodes`."""
-        wanted = [word.lower() for word in words if word.lower() in self._lowered]
-        for table in [*self.tables] if wanted else ():
-            if any(word in self.text[slice(*table.span)].lower() for word in wanted):
-                len(table)
-        found = self.by_type.get(kind, []) if wanted else []
+        """The strings, integers or comments whose text holds one of the words, in any case."""
+        if not (wanted := [word.lower() for word in words if word.lower() in self._lowered]):
+            return []
         search = re.compile("|".join(map(re.escape, wanted))).search
-        return [each for each in found if search(each.value.lower())]
+        self._open(lambda fold: bool(search(self.text[slice(*fold.span)].lower())))
+        return [each for each in self.parsed.by_type.get(kind, []) if search(each.value.lower())]
+
+    def near(self, kind: type[N], pattern: str, within: Span | None = None) -> list[N]:
+        """The nodes of a type whose own statement matches a regular expression, and perhaps others of that type."""
+        search = re.compile(pattern).search
+        self._open(lambda fold: bool((fold.indent or kind in _IN_TABLES) and search(self.text, *fold.span)), within)
+        return _cut(self.parsed.by_type.get(kind, []), within)
+
+    def _open(self, is_wanted: Callable[[Fold], bool], within: Span | None = None) -> None:
+        for _ in ("runs", "their tables"):
+            for fold in filter(is_wanted, self.parsed.closed_in(within or Span(0, len(self.text)))):
+                self.parsed.open(fold)
+
+    def _open_word(self, word: str, pattern: re.Pattern[str], within: Span | None) -> None:
+        if pattern not in self._vocabularies:
+            found = self._vocabularies[pattern] = defaultdict(list)
+            for run in (each for each in self._runs if each.content is None):
+                for each in set(pattern.findall(self.text, *run.span)):
+                    found[each].append(run)
+        runs = self._vocabularies[pattern].get(word, [])
+        if within and runs:
+            runs = runs[slice(*(bisect_left(runs, edge, key=lambda run: run.span.start) for edge in within))]
+        for run in runs:
+            self.parsed.open(run)
 
     @cached_property
     def _lowered(self) -> str:
         return self.text.lower()
-
-    def names(self, spelling: str) -> list[cst.Name]:
-        """Every identifier with this spelling: variables, attribute names, keywords, parameters.
-
-        A `True`, `False` or `None` in a table is left out.
-        """
-        return self._by_spelling.get(spelling, [])
 
     def span(self, node: cst.CSTNode, *, parentheses: bool = False) -> Span:
         """A node's text, without comments around it. A tuple or a generator always has its parentheses."""
@@ -170,10 +172,13 @@ class Module:
         return not self.text[self.line_at(offset).start : offset].strip()
 
 
-def _without(tables: list[Span], text: str) -> str:
-    parts: list[str] = []
-    position = 0
-    for start, end in tables:
-        parts += text[position : start + 1], "**" if text[start] == "{" else "*", _STAND_IN
-        position = end - 1
-    return "".join([*parts, text[position:]])
+def _cut(nodes: list[N], within: Span | None) -> list[N]:
+    """A copy, since the list grows when a fold is opened."""
+    if within and nodes:
+        return nodes[bisect_left(nodes, within.start, key=start_of) : bisect_left(nodes, within.end, key=start_of)]
+    return nodes[:]
+
+
+def _owners(names: list[cst.Name], kind: type[N], field: str) -> list[N]:
+    parents = ((name, above.node) for name in names if (above := PLACES[id(name)].parent))
+    return [each for name, each in parents if type(each) is kind and getattr(each, field) is name]

@@ -49,13 +49,13 @@ def start_of(node: cst.CSTNode) -> int:
 class Index(CodegenState):
     """Rides on libcst's printer, which yields parents, types and positions in less time than one visitor takes."""
 
-    def __init__(self, owner: Any, indent: str, newline: str) -> None:
+    def __init__(self, owner: Any, indent: str, newline: str, parent: Place | None = None) -> None:
         super().__init__(indent, newline)
         self.owner = owner
         self.by_type: dict[type, list[Any]] = defaultdict(list)
         self.starts: list[int] = []
         self.ends: list[int] = []
-        self._current: Place | None = None
+        self._current = parent
         self._open: list[tuple[Place, cst.CSTNode | None, cst.CSTNode | None]] = []
 
     def before_codegen(self, node: cst.CSTNode) -> None:

@@ -77,11 +77,7 @@ class Project(Sources):
 
     def calls_to(self, *names: str) -> Iterator[cst.Call]:
         """Each call of one of these functions or classes."""
-        return filter(None, map(self._call_through_subscript, self.references(*names)))
-
-    def _call_through_subscript(self, reference: cst.CSTNode) -> cst.Call | None:
-        parent = tree.parent(reference)
-        return tree.call_of(parent if isinstance(parent, cst.Subscript) and parent.value is reference else reference)
+        return filter(None, map(tree.call_through_subscript, self.references(*names)))
 
     def derives_from(self, cls: str | cst.ClassDef, *names: str) -> bool:
         """Whether a class is one of these, or a subclass."""
@@ -109,7 +105,7 @@ class Project(Sources):
         generated = (cls for path in self.support if (module := self.load(path)) for cls in module.nodes(cst.ClassDef))
         derived = [*self.subclasses(*names), *(cls for cls in generated if self.derives_from(cls, *names))]
         spellings = [*(name.rpartition(".")[2] for name in names), *(cls.name.value for cls in derived)]
-        calls = (self._call_through_subscript(each) for spelling in spellings for each in self.spelled(spelling))
+        calls = (tree.call_through_subscript(each) for spelling in spellings for each in self.spelled(spelling))
         return [
             call
             for call in dict.fromkeys(filter(None, calls))

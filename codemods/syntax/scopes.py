@@ -10,7 +10,7 @@ import libcst as cst
 
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.module import Module
+from codemods.syntax.module import Module, Span
 from codemods.syntax.nodes import dotted, parameters
 
 _COMPREHENSIONS = (cst.ListComp, cst.SetComp, cst.DictComp, cst.GeneratorExp)
@@ -81,11 +81,23 @@ def is_use(name: cst.Name) -> bool:
     return type(parent) is cst.AugAssign or binder(name) is None
 
 
+def _region(node: cst.CSTNode) -> Span | None:
+    """The outermost function that is or holds a node. Its variables are worked out without parsing other functions."""
+    found = node if type(node) is cst.FunctionDef else None
+    for each in tree.ancestors(node):
+        found = each if type(each) is cst.FunctionDef else found
+    return tree.extent(found) if found else None
+
+
 @remembered
-def _table(module: Module, spelling: str) -> dict[cst.CSTNode, list[cst.Name]]:
+def _table(module: Module, spelling: str, region: Span | None) -> dict[cst.CSTNode, list[cst.Name]]:
+    """The bindings of each scope in a region. Without one, of each scope that is outside all functions."""
     table: dict[cst.CSTNode, list[cst.Name]] = defaultdict(list)
     declared = {}
-    for name in module.names(spelling):
+    for declaration in () if region else module.nodes(cst.NameItem):
+        if declaration.name.value == spelling:
+            module.bindable(spelling, _region(declaration))
+    for name in module.bindable(spelling, region) if region else module.parsed.by_spelling.get(spelling, ()):
         if type(item := tree.parent(name)) is cst.NameItem:
             declared[scope_of(name)] = tree.parent(item)
         elif binder(name):
@@ -98,20 +110,17 @@ def _table(module: Module, spelling: str) -> dict[cst.CSTNode, list[cst.Name]]:
 
 def bindings_in(scope: cst.CSTNode, spelling: str) -> list[cst.Name]:
     """The bindings that belong to one module (its `tree`), class or function."""
-    return _table(tree.module_of(scope), spelling).get(scope, [])
+    return _table(tree.module_of(scope), spelling, _region(scope)).get(scope, [])
 
 
 def lookup(spelling: str, at: cst.CSTNode) -> list[cst.Name]:
     """All bindings of the variable that this spelling means at a node."""
-    table = _table(tree.module_of(at), spelling)
     scope = innermost = scope_of(at)
-    while table:
-        if scope in table and (scope is innermost or not isinstance(scope, cst.ClassDef)):
-            return table[scope]
-        if isinstance(scope, cst.Module):
-            break
+    while True:
+        found = bindings_in(scope, spelling) if scope is innermost or type(scope) is not cst.ClassDef else []
+        if found or type(scope) is cst.Module:
+            return found
         scope = scope_of(scope)
-    return []
 
 
 def bindings(name: cst.Name) -> list[cst.Name]:
@@ -156,13 +165,15 @@ def _always_runs_before(binding: cst.Name, statement: cst.BaseStatement) -> bool
 
 def uses(binding: cst.Name) -> list[cst.Name]:
     """Where the variable is read in its own module."""
-    return [*_uses(tree.module_of(binding), binding.value).get(binding, ())]
+    module = tree.module_of(binding)
+    region = None if binding in bindings_in(module.tree, binding.value) else _region(scope_of(binding))
+    return [*_uses(module, binding.value, region).get(binding, ())]
 
 
 @remembered
-def _uses(module: Module, spelling: str) -> dict[cst.Name, list[cst.Name]]:
+def _uses(module: Module, spelling: str, region: Span | None) -> dict[cst.Name, list[cst.Name]]:
     by_variable: dict[cst.Name, list[cst.Name]] = {}
-    for name in filter(is_use, module.names(spelling)):
+    for name in filter(is_use, module.names(spelling, region)):
         if found := lookup(spelling, name):
             if found[0] not in by_variable:
                 by_variable |= dict.fromkeys(found, [])  # noqa: RUF024 - its bindings share one list
@@ -191,9 +202,8 @@ def imported(alias: cst.ImportAlias) -> str:
 def members(cls: cst.ClassDef, name: str) -> list[cst.CSTNode]:
     """Where a class's own body binds a name, and where its methods assign to `self.name`."""
     found: list[cst.CSTNode] = [*bindings_in(cls, name)]
-    for each in tree.module_of(cls).names(name):
-        target = tree.parent(each)
-        if isinstance(target, cst.Attribute) and isinstance(target.value, cst.Name) and binder(target):
+    for target in tree.module_of(cls).attributes(name, tree.extent(cls)):
+        if isinstance(target.value, cst.Name) and binder(target):
             method = function_of(target)
             receivers = parameters(method)[:1] if method and tree.enclosing(method, cst.ClassDef) is cls else []
             if target.value.value in ("self", *(receiver.name.value for receiver in receivers)) and (
@@ -205,17 +215,18 @@ def members(cls: cst.ClassDef, name: str) -> list[cst.CSTNode]:
 
 def isinstance_tests(subject: cst.CSTNode) -> list[cst.BaseExpression]:
     """The classes that an expression with the same text is tested against, in the same function."""
-    table = _isinstance_tests(tree.module_of(subject))
+    table = _isinstance_tests(tree.module_of(subject), _region(subject))
     return table.get((function_of(subject), tree.code(subject)), []) if table else []
 
 
 @remembered
-def _isinstance_tests(module: Module) -> dict[tuple[object, str], list[cst.BaseExpression]]:
+def _isinstance_tests(module: Module, region: Span | None) -> dict[tuple[object, str], list[cst.BaseExpression]]:
     table: dict[tuple[object, str], list[cst.BaseExpression]] = defaultdict(list)
-    for call in filter(None, map(tree.call_of, module.names("isinstance"))):
+    names = module.names("isinstance", region) if region else module.parsed.by_spelling.get("isinstance", [])
+    for call in filter(None, map(tree.call_of, names)):
         if len(call.args) == 2:
             table[function_of(call), tree.code(call.args[0].value)].append(call.args[1].value)
-    for pattern in module.nodes(cst.MatchClass):
+    for pattern in module.nodes(cst.MatchClass, region) if region else module.parsed.by_type.get(cst.MatchClass, []):
         if isinstance(tree.parent(pattern), cst.MatchCase) and (match := tree.enclosing(pattern, cst.Match)):
             table[function_of(match), tree.code(match.subject)].append(pattern.cls)
     return table

@@ -13,6 +13,7 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MARK, SUPPORT_MODULE, Layout
 from codemods.syntax.module import Module
 from codemods.syntax.nodes import last_name
+from codemods.syntax.parsing import REFUSALS
 from codemods.syntax.survey import TOO_DEEP
 
 IMPORTS_SDK = re.compile(rb"\b(?:from|import)[ \t]+(?:[\w. \t]+,[ \t]*)*(?:mcp|mcp_types|fastmcp)\b")
@@ -27,7 +28,7 @@ class Sources:
         self.files = files
         """Python files and manifests."""
         self.layout = Layout(files)
-        self.problems: list[Problem] = []
+        self._refusals: dict[Path, Exception] = {}
         self.modules: list[Module] = []
         """The modules that import an SDK, or import something of an SDK's from such a module."""
         self.support = {
@@ -56,14 +57,17 @@ class Sources:
                 outdated.release()
             try:
                 self._parsed[path] = Module(path, self._python[path])
-            except RecursionError:
-                self.problems.append(Problem(path, TOO_DEEP))
-                return None
-            except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError) as error:
-                cause = str(error).partition("\n")[0]
-                self.problems.append(Problem(path, f"libcst cannot read this file: {cause}"))
+            except (RecursionError, *REFUSALS) as error:
+                self._refusals[path] = error
                 return None
         return self._parsed[path]
+
+    def problems(self) -> Iterator[Problem]:
+        """The files that were needed and could not be parsed, in whole or in part."""
+        late = {path: each.parsed.refusal for path, each in self._loaded.items() if each and each.parsed.refusal}
+        for path, error in sorted((late | self._refusals).items()):
+            cause = "libcst cannot read this file: " + str(error).partition("\n")[0]
+            yield Problem(path, TOO_DEEP if isinstance(error, RecursionError) else cause)
 
     def paths_mentioning(self, *words: str) -> list[Path]:
         found = {
@@ -92,10 +96,9 @@ class Sources:
         yield from self.attributes_in(modules, *names)
 
     def attributes_in(self, modules: list[Module], *names: str) -> Iterator[cst.Attribute]:
-        for name in (each for module in modules for spelling in names for each in module.names(spelling)):
-            if isinstance(parent := tree.parent(name), cst.Attribute) and parent.attr is name:
-                is_imported = any(isinstance(each, cst.Import | cst.ImportFrom) for each in tree.ancestors(name))
-                yield from () if is_imported else [parent]
+        for attribute in (each for module in modules for spelling in names for each in module.attributes(spelling)):
+            holder = next(each for each in tree.ancestors(attribute) if type(each) is not cst.Attribute)
+            yield from () if type(holder) in (cst.ImportAlias, cst.ImportFrom) else [attribute]
 
     def spelled(self, spelling: str, *, also: Module | None = None, anywhere: bool = False) -> Iterator[Reference]:
         """Each use of `spelling` or `x.spelling`, and of the names that it is imported or assigned as."""

@@ -1,6 +1,5 @@
 """Moving about in parsed modules."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -43,11 +42,22 @@ def contains(outer: cst.CSTNode, node: cst.CSTNode) -> bool:
 
 def inside(outer: cst.CSTNode, kind: type[N]) -> list[N]:
     """The nodes of one type in `outer`, itself and nested functions included, in source order."""
-    place = PLACES[id(outer)]
-    start, end = place.index.starts[place.first], place.index.starts[place.last]
-    nodes = module_of(outer).nodes(kind, Span(start, end))
-    low, high = (bisect_left(nodes, edge, key=start_of) for edge in (start, end))
-    return [node for node in nodes[low:high] if start_of(node) > start or contains(outer, node)]
+    within = extent(outer)
+    return [
+        node for node in module_of(outer).nodes(kind, within) if start_of(node) > within.start or contains(outer, node)
+    ]
+
+
+def names_in(outer: cst.CSTNode, *spellings: str) -> list[cst.Name]:
+    """The identifiers with these spellings in `outer`, in source order."""
+    module, within = module_of(outer), extent(outer)
+    return sorted((name for each in {*spellings} for name in module.names(each, within)), key=start_of)
+
+
+def extent(node: cst.CSTNode) -> Span:
+    """A node's text with its decorators, and the comments and parentheses around it."""
+    place = PLACES[id(node)]
+    return Span(place.index.starts[place.first], place.index.starts[place.last])
 
 
 def statement(node: cst.CSTNode) -> cst.BaseStatement:
@@ -82,6 +92,12 @@ def call_of(callee: cst.CSTNode) -> cst.Call | None:
     """The call in which the node is what is called."""
     call = parent(callee)
     return call if isinstance(call, cst.Call) and call.func is callee else None
+
+
+def call_through_subscript(callee: cst.CSTNode) -> cst.Call | None:
+    """Like `call_of`, but also for `callee[T](...)`."""
+    above = parent(callee)
+    return call_of(above if isinstance(above, cst.Subscript) and above.value is callee else callee)
 
 
 def reference(name: cst.Name) -> cst.Name | cst.Attribute:

@@ -11,6 +11,7 @@ from pathlib import Path
 import libcst as cst
 
 from codemods.outcome import Problem
+from codemods.syntax.parsing import REFUSALS
 from codemods.syntax.survey import TOO_DEEP
 
 _WORTH_A_PROCESS = 500_000
@@ -26,7 +27,7 @@ for number, path in enumerate(sys.stdin.buffer.read().split(b"\\0")):
 
 
 class SyntaxCheck:
-    """Checks a large project in a second process, while this one parses the few files that matter."""
+    """Checks a large project in a second process, while this one runs the rules on the few files that matter."""
 
     def __init__(self, files: Mapping[Path, bytes]) -> None:
         self._files = {path: data for path, data in files.items() if path.suffix == ".py"}
@@ -64,6 +65,6 @@ def syntax_problem(path: Path, data: bytes) -> Problem | None:
 def _is_newer_syntax(data: bytes) -> bool:
     try:
         cst.parse_module(data)
-    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError):
+    except REFUSALS:
         return False
     return True

@@ -29,7 +29,7 @@ def check(project: Project) -> Iterator[Hit]:
     for module in dict.fromkeys([*project.modules, *outside]):
         if "meta" not in module.text:
             continue
-        for attribute in module.nodes(cst.Attribute):
+        for attribute in module.near(cst.Attribute, r"(?i)meta\w*[\s)\]]*[.\[]"):
             key = attribute.attr.value
             if not hasattr(dict, key) and _is_meta(project, attribute.value, key):
                 yield _attribute_hit(project, attribute)

@@ -12,11 +12,12 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.model.classes import FASTMCP
 from codemods.model.imports import is_renamed
+from codemods.model.usage import calls_named
 from codemods.rule import Hit, rule
 from codemods.surface.successors import MOVED, RENAMED, current_name
 from codemods.surface.tables import canonical, is_sdk
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name, string_value
+from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 
 _OLD = sorted({*RENAMED, *(old.rpartition(".")[2] for old in MOVED)} - {"Any", "Field", "BaseModel", "Content"})
@@ -28,8 +29,8 @@ def check(project: Project) -> Iterator[Hit]:
     tests = [path for path in project.paths_mentioning("patch(", "setattr(") if project.layout.is_test(path)]
     tests = [path for path in tests if any(word.encode() in project.files[path] for word in words)]
     for module in filter(None, map(project.load, tests)):
-        for call in module.nodes(cst.Call):
-            target = call.args[0].value if call.args and last_name(call.func) in ("patch", "setattr") else None
+        for call in calls_named(module.tree, "patch", "setattr"):
+            target = call.args[0].value if call.args else None
             if target and (old := string_value(target)) and (new := _renamed(project, target, old)) != old:
                 yield Hit(target, f"`{old}` becomes `{new}`", partial(_retarget, target, old, new))
 

@@ -18,10 +18,12 @@ from codemods.syntax import tree
 from codemods.syntax.nodes import dotted
 from codemods.syntax.project import Project
 
+_SETS_A_MEMBER = r"\.(?<!\bself\.)\s*\w+[\s)]*=(?!=)"
+
 
 @rule("MCP123", "patched-function", "error", "manual")
 def check(project: Project) -> Iterator[Hit]:
-    targets = (each.target for module in project.modules for each in module.nodes(cst.AssignTarget))
+    targets = (each.target for module in project.modules for each in module.near(cst.AssignTarget, _SETS_A_MEMBER))
     patched = (each for each in targets if isinstance(each, cst.Attribute) and dotted(each.value) not in ("", "self"))
     for target in in_product(project, patched):
         for owner in (each for each in project.qualified(target.value) if each.startswith("mcp.")):

@@ -63,9 +63,9 @@ def check(project: Project) -> Iterator[Hit]:
         for definition in module.nodes(cst.ClassDef):
             yield from _overrides(project, definition, gone)
     keywords = {name for package in packages for name in _ever_dropped(package)}
-    for passed in (each for module in project.modules for each in module.nodes(cst.Arg) if each.keyword):
+    for passed in (each for module in project.modules for each in module.keywords(*sorted(keywords))):
         name, caller = last_name(passed.keyword), tree.parent(passed)
-        if name in keywords and isinstance(caller, cst.Call) and (callee := _refused_by(project, caller, name)):
+        if isinstance(caller, cst.Call) and (callee := _refused_by(project, caller, name)):
             yield Hit(
                 passed,
                 f"`{callee}` no longer takes `{name}`",

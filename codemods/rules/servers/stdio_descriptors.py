@@ -13,14 +13,15 @@ from collections.abc import Iterator
 import libcst as cst
 
 from codemods.model.classes import was_legacy
-from codemods.model.usage import body_around, calls_named, product_mentioning
+from codemods.model.usage import body_around, calls_named, product_mentioning, product_paths
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
-_WATCHING = re.compile(rb"(?:select|register|add_reader|fstat)\(\[?sys\.stdin")
+_WATCHERS = ("select", "register", "add_reader", "fstat")
+_WATCHING = re.compile(rf"(?:{'|'.join(_WATCHERS)})\(\[?sys\.stdin".encode())
 _WATCHDOG = re.compile("watch|monitor|orphan|parent", re.IGNORECASE)
 
 
@@ -28,8 +29,9 @@ _WATCHDOG = re.compile("watch|monitor|orphan|parent", re.IGNORECASE)
 def check(project: Project) -> Iterator[Hit]:
     if not model_of(project).servers or any(call.args for call in project.calls_to("mcp.stdio_server")):
         return
-    for module in (each for each in project.matching(_WATCHING.pattern) if not project.layout.is_test(each.path)):
-        for call in calls_named(module.tree, "select", "register", "add_reader", "fstat"):
+    watching = (path for path in product_paths(project, "sys.stdin") if _WATCHING.search(project.files[path]))
+    for module in filter(None, map(project.load, watching)):
+        for call in calls_named(module.tree, *_WATCHERS):
             function = scopes.function_of(call)
             is_watchdog = function and _WATCHDOG.search(f"{module.path.stem} {function.name.value}")
             if is_watchdog and "sys.stdin" in tree.code(call) and was_legacy(project, call):
