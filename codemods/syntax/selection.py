@@ -54,6 +54,11 @@ def is_imported(project: Sources, module: Module) -> bool:
     return False
 
 
+def importers_of(project: Sources, name: str) -> set[Path]:
+    """The files that import something by this name."""
+    return {each.importer for each in _imports(project).get(name, ()) if each.name.rpartition(".")[2] == name}
+
+
 def _stem(module: Module) -> str:
     return module.path.parent.name if module.path.name == "__init__.py" else module.path.stem
 
