@@ -183,13 +183,15 @@ class Editor:
         return canonical(name) == canonical(dotted)
 
     def _imported_as(self, dotted: str, at: cst.CSTNode) -> str:
-        for alias, name in _imports_by_name(tree.module_of(at)).get(canonical(dotted), ()):
+        imports = dict(_imports_by_name(tree.module_of(at)).get(canonical(dotted), ()))
+        for alias, name in imports.items():
             written, spelling = scopes.imported(alias), local_name(alias)
             if tree.span(alias).start > tree.span(at).start:
                 continue
             is_renamed = not alias.asname and written.rpartition(".")[2] != name.rpartition(".")[2]
             binders = {scopes.binder(each) for each in scopes.lookup(spelling, at)}
-            if not is_renamed and binders == {alias} and not tree.under_type_checking(alias):
+            is_only = binders == {alias} or (dotted.startswith(SUPPORT_MODULE) and binders == imports.keys())
+            if not is_renamed and is_only and not tree.under_type_checking(alias):
                 return written if isinstance(tree.parent(alias), cst.Import) and not alias.asname else spelling
         return ""
 

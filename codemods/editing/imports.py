@@ -14,6 +14,7 @@ import libcst as cst
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
 from codemods.editing.patches import Patch, Rendering
+from codemods.editing.placement import runs_both_ways
 from codemods.surface.tables import is_sdk
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MODULE
@@ -190,6 +191,8 @@ class ImportChanges:
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
         for source, items in sources.items():
             new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items))}"))
+        if self.support_source.startswith(".") and runs_both_ways(module):
+            new = [(order, _or_as_script(line) if order[0] == 4 else line) for order, line in new]
         if not run:
             yield self._at_top("\n".join(line for _, line in sorted(new)))
             return
@@ -210,6 +213,10 @@ class ImportChanges:
         offset = start_with_comments(first)
         gap = "\n\n" if isinstance(first, cst.FunctionDef | cst.ClassDef) else "\n"
         return Patch(module.line_at(offset)._replace(end=offset), in_style(module, lines + gap, ""))
+
+
+def _or_as_script(line: str) -> str:
+    return f"try:\n    {line}\nexcept ImportError:\n    from {line.removeprefix('from ').lstrip('.')}"
 
 
 def _aliases(statement: Import) -> list[cst.ImportAlias]:

@@ -4,7 +4,7 @@ import re
 
 import libcst as cst
 
-from codemods.editing.patches import Patch
+from codemods.editing.patches import GAP, Patch
 from codemods.syntax import tree
 from codemods.syntax.module import LINE_END, Module, Span
 
@@ -61,4 +61,5 @@ def removal(node: cst.CSTNode, gone: set[cst.CSTNode]) -> Patch:
     comments = [*inner, *re.findall(r"#[^\r\n]*", module.text[span.end : whole.end])]
     comments = [each for each in comments if not _PRAGMA.fullmatch(each)]
     ending = LINE_END.search(module.text, span.end)
-    return Patch(whole, "".join(indent + each + (ending[0] if ending else "") for each in comments), outermost=True)
+    left = "".join(indent + each + (ending[0] if ending else "") for each in comments)
+    return Patch(whole, left or GAP, outermost=True)

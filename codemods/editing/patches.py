@@ -13,6 +13,10 @@ from codemods.syntax.module import Span
 
 _QUOTATION = re.compile(r"\0(\d+):(\d+)\0")  # Python source cannot hold a NUL.
 
+GAP = "\0"
+"""Stands for lines that were taken out, so that the blank lines around them do not add up."""
+_AROUND_GAP = re.compile(r"(?m)^(?:[ \t]*\r?\n)*\0(?:\0|[ \t]*\r?\n)*")
+
 
 class Conflict(Exception):
     """Two fixes want the same text. The later one waits for the next pass."""
@@ -73,7 +77,8 @@ class Rendering:
         self._patches = sorted(patches, key=outer_first)
         self.kept: list[Span] = []
         self.written: list[str] = []
-        self.text = "".join(self._render(Span(0, len(source)), frozenset()))
+        text = "".join(self._render(Span(0, len(source)), frozenset()))
+        self.text = _AROUND_GAP.sub(_longest_run, text).replace(GAP, "") if GAP in text else text
 
     def _render(self, span: Span, open_patches: frozenset[Patch]) -> Iterator[str]:
         position = span.start
@@ -98,3 +103,7 @@ class Rendering:
     def _keep(self, span: Span) -> str:
         self.kept.append(span)
         return self._source[span.start : span.end]
+
+
+def _longest_run(blank_lines: re.Match[str]) -> str:
+    return max(blank_lines[0].split(GAP), key=lambda run: run.count("\n"))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import libcst as cst
 
+from codemods.syntax import tree
 from codemods.syntax.layout import SUPPORT_MODULE
 from codemods.syntax.module import Module
 from codemods.syntax.project import Project
@@ -109,19 +110,31 @@ def _spelling(project: Project, module: Module, file: Path) -> str:
     is_above = folder.is_relative_to(file.parent)
     relative = "." * (len(folder.parts) - len(file.parent.parts) + 1) + SUPPORT_MODULE
     in_package = layout.import_root(file) != file.parent
-    if (
-        is_above
-        and (in_package or folder == file.parent)
-        and any(each.relative for each in module.nodes(cst.ImportFrom))
-    ):
+    if is_above and (in_package or folder == file.parent) and _relative_imports(module, guarded=False):
         return relative
     below = [root for root in _roots(project, module) if root in file.parents]
     if below and (name := _dotted(file, max(below, key=below.count))):
-        return name
+        return relative if name == SUPPORT_MODULE and runs_both_ways(module) else name
+    if is_above and runs_both_ways(module):
+        return relative
     if is_above and in_package and '"__main__"' not in module.text.replace("'", '"'):
         return relative
-    is_built = any(layout.project_of(file) / name in project.files for name in ("pyproject.toml", "setup.py"))
-    return SUPPORT_MODULE if folder == file.parent and not (in_package and is_built) else layout.module_name(file)
+    root = layout.project_of(file)
+    builds = [project.files.get(root / name, b"") for name in ("pyproject.toml", "setup.py", "setup.cfg")]
+    if not in_package and (name := _dotted(module.path, root)) and f"{name}:".encode() in b"".join(builds):
+        return _dotted(file, root)  # A script's entry point, in a package without `__init__.py`.
+    return SUPPORT_MODULE if folder == file.parent and not (in_package and any(builds)) else layout.module_name(file)
+
+
+def runs_both_ways(module: Module) -> bool:
+    """Whether a module tries relative imports, and falls back on others for when it is run as a script."""
+    return _relative_imports(module, guarded=True) and not _relative_imports(module, guarded=False)
+
+
+def _relative_imports(module: Module, *, guarded: bool) -> bool:
+    """A guarded one is in a `try` whose other branch imports too."""
+    attempts = (tree.enclosing(each, cst.Try) for each in module.nodes(cst.ImportFrom) if each.relative)
+    return any(guarded == bool(each and "import " in "".join(map(tree.code, each.handlers))) for each in attempts)
 
 
 def _dotted(file: Path, root: Path) -> str:

@@ -1,0 +1,33 @@
+"""The support module can be imported in each way that the server is started."""
+
+import pytest
+
+from tests.codemods.harness import fix, project, run
+
+SERVER = """
+import os
+
+from mcp.server.fastmcp import FastMCP
+
+{imports}
+
+mcp = FastMCP("shop", port=int(os.environ.get("PORT", 1)))
+print(mcp.name)
+"""
+BUILD = '[project]\nname = "shop"\ndependencies = ["mcp<2"]\nscripts = {shop = "shop.server:main"}\n'
+AS_SCRIPT = "import runpy, sys\nsys.path.insert(0, 'shop')\nrunpy.run_path('shop/server.py')"
+
+
+@pytest.mark.parametrize("fallback", ["stock", "shop.stock"])
+def test_a_module_that_also_runs_as_a_script(tmp_path, fallback):
+    imports = f"try:\n    from .stock import TEA\nexcept ImportError:\n    from {fallback} import TEA"
+    files = {"shop/__init__.py": "", "shop/stock.py": "TEA = 1", "shop/server.py": SERVER.format(imports=imports)}
+    assert fix(project(tmp_path, files | {"imported.py": "import shop.server", "script.py": AS_SCRIPT})) == []
+    assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "script.py") == "shop\n"
+    assert "\n\n\n" not in (tmp_path / "shop/server.py").read_text()
+
+
+def test_an_entry_point_in_a_package_without_an_init_file(tmp_path):
+    files = {"pyproject.toml": BUILD, "shop/server.py": SERVER.format(imports=""), "imported.py": "import shop.server"}
+    assert fix(project(tmp_path, files, pin=None)) == []
+    assert run(tmp_path, "mcp2", "imported.py") == "shop\n"
