@@ -5,7 +5,7 @@ import re
 import libcst as cst
 
 from codemods.model.classes import CONTEXT, FASTMCP, HIGH_LEVEL, constructor_bindings, is_a, is_unknown
-from codemods.model.handlers import read_handler
+from codemods.model.handlers import given_name, read_handler
 from codemods.model.model import Adapter
 from codemods.model.parts import Handler
 from codemods.model.questions import questions
@@ -13,6 +13,7 @@ from codemods.model.servers import registered_on, servers_for
 from codemods.surface.tables import surface
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import parameters
 from codemods.syntax.project import Project
 
 HTTP_OPTIONS = (
@@ -48,6 +49,15 @@ def handlers(project: Project) -> list[Handler]:
         for method in project.attributes_in(modules, *_KINDS)
         if tree.call_of(method) and (is_a(project, method.value, *HIGH_LEVEL) or is_unknown(project, method.value))
     ]
+
+
+def may_be_unreadable(project: Project, resource: Handler) -> bool:
+    """Whether a resource takes a `Context`, and its URI is not known to be a template."""
+    given, function = given_name(resource), resource.function
+    is_template = given and "{" in str(project.constant(given.value))
+    return bool(
+        function and not is_template and any(project.is_instance(e.name, *CONTEXT) for e in parameters(function))
+    )
 
 
 @remembered

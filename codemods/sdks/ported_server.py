@@ -13,7 +13,7 @@ from codemods.model.handlers import given_name, is_respelled
 from codemods.model.parts import Handler
 from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before
-from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, may_be_unreadable
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name, parameters
@@ -21,6 +21,9 @@ from codemods.syntax.project import Project
 
 _BLOCKS = ("TextContent", "ImageContent", "AudioContent", "ContentBlock", "EmbeddedResource", "ResourceLink")
 _OPTIONAL_TEXT = re.compile(r"(?s)(?=.*\b(None|Optional)\b).*(?<!ist\[)(?<!ict\[)\bstr\b")
+_NO_MESSAGE = re.compile(
+    r"""GetPromptResult|["']messages["']:|(?:return|\[)\s*(?:\w+\.)?(?:\w+Content|\w+Resource)\("""
+)
 _ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
 """The lint rules that would object to a blocking call in an `async def`."""
 
@@ -52,10 +55,11 @@ def _bases(project: Project) -> set[str]:
     found = set()
     for handler in _handlers(project):
         found |= _for_tool(project, handler) if handler.kind == "tool" else {f"Explains{handler.kind.title()}Errors"}
-        if handler.kind == "prompt" and handler.function and "GetPromptResult" in tree.code(handler.function):
+        if handler.kind == "prompt" and handler.function and _NO_MESSAGE.search(tree.code(handler.function)):
             found.add("QuotesPromptResults")
         if last_name(handler.method) == "resource":
             found |= _for_uri(project, given_name(handler))
+            found |= _those_that_hold(ListsUnreadable=may_be_unreadable(project, handler))
     for call in project.constructions(*RESOURCES):
         found |= _for_uri(project, argument(call, "uri")) & {"NormalisesUris"}
     apps = in_product(project, project.attributes("streamable_http_app"))
@@ -112,7 +116,7 @@ def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]
     found: dict[str, list[Handler]] = {}
     for handler in _handlers(project):
         is_object = last_name(handler.method) in ("add_resource", "add_prompt")
-        if not is_object and not (handler.function and handler.function.asynchronous):
+        if not is_object and not (handler.function and handler.function.asynchronous) and not _is_text(handler):
             found.setdefault("RunsOnEventLoop" if handler.kind == "tool" else "ReadsOnEventLoop", []).append(handler)
     is_linted = any(_ASYNC_RULES.search(data) for path, data in project.files.items() if path.suffix == ".toml")
     may_change = not is_linted and not project.paths_mentioning(*MANAGERS)
@@ -121,6 +125,14 @@ def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]
         is_private = may_change and all(_only_the_sdk_calls(project, each) for each in plain)
         chosen[base] = [each.function for each in plain if each.function] if is_private else None
     return chosen
+
+
+def _is_text(handler: Handler) -> bool:
+    """Whether a prompt or a resource only returns a value that takes no call to make, which any thread can do."""
+    function = handler.as_written if handler.kind != "tool" else None
+    if not function or len(function.decorators) > 1 or len(function.body.body) > 1 + bool(function.get_docstring()):
+        return False
+    return not any(tree.inside(function.body, each) for each in (cst.Call, cst.Attribute, cst.For, cst.While))
 
 
 def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:

@@ -119,4 +119,7 @@ def current_name(name: str) -> str | None:
         for successor in (f"{module}.{RENAMED.get(last, last)}", f"{module}.{last}", f"{module}.base.{last}"):
             if exists_now(successor):
                 return successor
-    return None
+    module, _, last = name.rpartition(".")
+    # Before 1.2 this package was the low-level server's own module, with all that it imported.
+    early = (f"mcp.{last}", f"mcp.server.lowlevel.server.{last}") if module == "mcp.server" else ()
+    return next((current_name(canonical(each)) for each in early if existed(each) and not existed(name)), None)

@@ -1,6 +1,6 @@
 """A function reaches the SDK without passing through its server, and would run on a worker thread.
 
-`Tool.from_function(f)`, `FunctionResource(fn=f)` and the managers' own methods bypass what `PortedServer` keeps. The
+`Tool.from_function(f)`, `Tool(fn=f)` and the managers' own methods bypass what `PortedServer` keeps. The
 fix wraps the function where it is handed over, so that it runs on the event loop and its result keeps its shape.
 
 Code that takes a plain function back out of a manager, as tests do with `tool.fn`, gets it without that wrapper.
@@ -71,12 +71,14 @@ def _registrations(project: Project) -> Iterator[tuple[cst.Call, bool]]:
         yield call, True
     for call in project.method_calls(f"{_PACKAGE}.resources.ResourceManager", "add_template"):
         yield call, False
-    for call in project.calls_to(f"{_PACKAGE}.resources.FunctionResource"):
+    for call in project.calls_to(*(f"{_PACKAGE}.{each}" for each in _MAKERS)):
         yield call, False
 
 
 def _keep(call: cst.Call, given: cst.Arg, wrapper: str, is_unstructured: bool, editor: Editor) -> None:
     if wrapper:
         editor.wrap(given.value, f"mcp_support.{wrapper}")
+    if wrapper and (flag := argument(call, "is_async")):
+        editor.replace(flag.value, "True")
     if is_unstructured:
         editor.add_argument(call, "structured_output=False")

@@ -4,7 +4,8 @@
   fix passes `encoding=None` wherever the file was a blob.
 - A resource class refuses a keyword that it has no field for, such as `mimeType`. It was ignored, so the fix drops it.
 - A template cannot have two parameters with nothing between them.
-- A resource with a fixed URI cannot take a `Context`. It was never readable, and now fails at start-up.
+- A resource with a fixed URI cannot take a `Context`. It was listed as a template and never readable, and now
+  fails at start-up. The fix of MCP201 keeps it as it was, which leaves a warning.
 """
 
 import re
@@ -15,13 +16,12 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import remove
-from codemods.model.classes import CONTEXT
 from codemods.model.handlers import given_name
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
-from codemods.sdks.mcpserver import RESOURCES
+from codemods.sdks.mcpserver import RESOURCES, may_be_unreadable, old_constructions
 from codemods.surface.tables import surface
-from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 _NOW_TEXT = re.compile(r"application/(json|xml)|.*\+(json|xml)")
@@ -42,14 +42,15 @@ def check(project: Project) -> Iterator[Hit]:
             if not any(surface("mcp1").has_member(cls, name) for cls in project.qualified(call.func)):
                 yield Hit(each, f"`{name}` was ignored, and is refused now", partial(remove, each))
     for handler in model_of(project).handlers_of("MCPServer"):
-        function, given = handler.function, given_name(handler)
+        given = given_name(handler)
         uri = project.constant(given.value) if given and handler.kind == "resource" else None
         if given and "}{" in str(uri):
             yield Hit(given, "A template cannot have two parameters side by side", remedy="Make them one.")
-        is_fixed = isinstance(uri, str) and "{" not in uri
-        if is_fixed and function and any(project.is_instance(each.name, *CONTEXT) for each in parameters(function)):
+        if isinstance(uri, str) and may_be_unreadable(project, handler):
+            message = "A resource with a fixed URI cannot be read if it takes a `Context`"
             remedy = "Drop the parameter, or make the URI a template."
-            yield Hit(handler.use, "A resource with a fixed URI cannot take a `Context`", remedy=remedy)
+            is_kept = old_constructions(project) or any(b"ListsUnreadable" in project.files[e] for e in project.support)
+            yield Hit(handler.use, message, remedy=remedy, severity="warning" if is_kept else None)
 
 
 def _encode(call: cst.Call, flag: cst.Arg | None, is_blob: bool, editor: Editor) -> None:

@@ -2,6 +2,8 @@
 
 The old call raises `TypeError`, so the client gets an internal error in place of the intended one. `error.error`
 still works. The fix passes the fields directly, or calls `MCPError.from_error_data()` when the data is made elsewhere.
+
+Plain text in place of the data, which worked before `mcp` 1.1 and raised `AttributeError` since, becomes the message.
 """
 
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from codemods.syntax import tree
 from codemods.syntax.module import Span
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
 
 _MESSAGE = "`MCPError` takes a code and a message now, not an `ErrorData`"
 
@@ -45,6 +48,9 @@ def _rewrite(call: cst.Call, editor: Editor) -> None:
             editor.replace_span(call, arguments, editor.quote(inner))
         else:
             editor.replace_span(call, arguments, editor.reindented(data, inner, call))
+    elif project.values(data) == {Instance("str")}:
+        editor.replace(data, f"{editor.name('mcp.types.INTERNAL_ERROR', call)}, {editor.text(data)}")
+        editor.on_deploy("Where `McpError` was given plain text, clients get that text, not an `AttributeError`'s.")
     elif last_name(call.func) == "__init__":
         value = editor.operand(data)
         editor.replace_span(call, arguments, f"({value}.code, {value}.message, {value}.data)")

@@ -47,16 +47,23 @@ class NestsDictResults(MCPServer[LifespanResultT]):
         super().add_tool(nest_dict_result(fn), *args, **options)
 
 
+def as_prompt_message(value: Any) -> Any:
+    if isinstance(value, dict) and "content" not in value:
+        raise ValueError(f"Could not convert prompt result to message: {value}")
+    if isinstance(value, types.GetPromptResult | types.ContentBlock):
+        return value.model_dump_json(by_alias=True, exclude={"result_type"})
+    return value
+
+
 class QuotesPromptResults(MCPServer[LifespanResultT]):
-    """Keeps the JSON text that a prompt's `GetPromptResult` is sent as. Return its `messages` to send those instead."""
+    """Keeps the JSON text that a prompt's result or bare content is sent as. Return messages to send those instead."""
 
     def add_prompt(self, prompt: Any) -> None:
         render = on_event_loop(prompt.fn)
 
         async def quoted(**arguments: Any) -> Any:
             result = await render(**arguments)
-            is_whole = isinstance(result, types.GetPromptResult)
-            return result.model_dump_json(by_alias=True, exclude={"result_type"}) if is_whole else result
+            return [*map(as_prompt_message, result)] if isinstance(result, list | tuple) else as_prompt_message(result)
 
         super().add_prompt(prompt.model_copy(update={"fn": quoted}))
 

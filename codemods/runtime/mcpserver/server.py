@@ -22,7 +22,7 @@ from codemods.runtime.mcpserver.output_schemas import (
     SendsOnlyContent,
     StructuresContentBlocks,
 )
-from codemods.runtime.mcpserver.uris import MatchesPlainTemplates, NormalisesUris
+from codemods.runtime.mcpserver.uris import ListsUnreadable, MatchesPlainTemplates, NormalisesUris
 
 
 class ReadsNullAsNone(MCPServer[LifespanResultT]):
@@ -46,6 +46,7 @@ class PortedServer(
     ExplainsCompletionErrors[LifespanResultT],
     TracksContext[LifespanResultT],
     ReadsNullAsNone[LifespanResultT],
+    ListsUnreadable[LifespanResultT],
     RunsOnEventLoop[LifespanResultT],
     ReadsOnEventLoop[LifespanResultT],
     QuotesPromptResults[LifespanResultT],

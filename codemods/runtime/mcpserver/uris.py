@@ -1,8 +1,11 @@
+import inspect
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from mcp import types
 from mcp.server import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.lowlevel.server import LifespanResultT
 from mcp.server.mcpserver import MCPServer, ResourceSecurity
@@ -27,6 +30,27 @@ class MatchesPlainTemplates(MCPServer[LifespanResultT]):
                 escaped = {name: "%" + value.encode().hex("%") for name, value in match.groupdict().items()}
                 return await super().read_resource(template.format_map(escaped), context)
         raise ResourceNotFoundError(f"Unknown resource: {uri}")
+
+
+class ListsUnreadable(MCPServer[LifespanResultT]):
+    """Lists a fixed URI whose handler takes a `Context` as a template that nothing matches. The SDK would not start."""
+
+    _unreadable: tuple[types.ResourceTemplate, ...] = ()
+
+    def resource(self, uri: str, **options: Any) -> Callable[[Any], Any]:
+        register = super().resource(uri, **options)
+
+        def decorator(fn: Any) -> Any:
+            if "{" in uri or not inspect.signature(fn).parameters:
+                return register(fn)
+            usual = {"name": fn.__name__, "description": fn.__doc__ or "", "mime_type": "text/plain"}
+            self._unreadable += (types.ResourceTemplate(uri_template=uri, **usual | options),)
+            return fn
+
+        return decorator
+
+    async def list_resource_templates(self) -> list[types.ResourceTemplate]:
+        return [*self._unreadable, *await super().list_resource_templates()]
 
 
 async def normalise_uri(ctx: ServerRequestContext[Any], call_next: CallNext) -> HandlerResult:

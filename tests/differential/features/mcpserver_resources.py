@@ -32,6 +32,12 @@ RESOURCES = [
     resource("spaced", "note://a/b c/é", 'return "a"', "note://a/b%20c/%C3%A9"),
     resource("scheme_only", "bare://", 'return "a"'),
     Feature(
+        "resource-with-context",
+        '@mcp.resource("note://asker", title="Asker")\ndef asker(ctx: Context):\n    "Who."\n    return "a"',
+        [read("note://asker")],
+        SINCE_1_20,
+    ),
+    Feature(
         "resource-objects",
         """
         from pathlib import Path
@@ -111,6 +117,9 @@ PROMPTS = [
     prompting("failing", 'raise LookupError("gone")'),
     prompting("thread", "import threading; return threading.current_thread().name"),
     prompting("sdk_message", 'return types.PromptMessage(role="user", content={"type": "text", "text": "a"})'),
+    prompting("block", 'return [types.TextContent(type="text", text="a"), "b"]'),
+    prompting("whole_dict", 'return {"messages": [{"role": "user", "content": "a"}]}'),
+    prompting("constant", 'return f"About {topic}"'),
     prompting("sdk_result", 'return types.GetPromptResult(description="a", messages=[])'),
     Feature(
         "prompt-arguments",

@@ -384,6 +384,29 @@ THREADS = [
         flagged="MCP208",
     ),
     Feature(
+        "thread-made-by-hand",
+        """
+        import threading
+
+        from mcp.server.fastmcp.tools import Tool as Made
+        from mcp.server.fastmcp.utilities.func_metadata import func_metadata
+
+        def by_hand():
+            return threading.current_thread().name
+
+        mcp._tool_manager._tools["by_hand"] = Made(
+            fn=by_hand,
+            name="by_hand",
+            description="",
+            parameters={"type": "object"},
+            fn_metadata=func_metadata(by_hand),
+            is_async=False,
+        )
+        """,
+        [call("by_hand")],
+        alone=True,
+    ),
+    Feature(
         "thread-aliased",
         f"""
         import functools

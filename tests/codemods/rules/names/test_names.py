@@ -150,6 +150,19 @@ def test_errors_keep_their_code_message_and_data(tmp_path):
     assert "    MCPError(\n        code=3,  # three\n" in text
 
 
+def test_an_error_from_the_first_releases(tmp_path):
+    source = """
+        from mcp.server import McpError, stdio_server
+
+        try:
+            raise McpError(f"no {stdio_server.__name__}")
+        except McpError as error:
+            print(error)
+    """
+    assert fix(project(tmp_path, source, "mcp==1.0.0")) == []
+    assert run(tmp_path, "mcp2") == "no stdio_server\n"
+
+
 def test_type_parameters(tmp_path):
     text = fixed_script(
         tmp_path,
