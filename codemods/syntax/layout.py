@@ -15,9 +15,11 @@ DEFINES_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"
 class Layout:
     def __init__(self, paths: Collection[Path]) -> None:
         self._paths = set(paths)
-        self._folders = {folder for path in paths if path.suffix == ".py" for folder in path.parents}
+        with_code = {path.parent for path in paths if path.suffix == ".py"}
+        self._folders = {folder for each in with_code for folder in (each, *each.parents)}
         self._projects = {path.parent for path in paths if path.name in DEFINES_PROJECT}
         self._homes: dict[Path, Path] = {}
+        self._tests: dict[Path, bool] = {}
         self._found: dict[tuple[Path, str], Path | None] = {}
 
     def is_package(self, folder: Path) -> bool:
@@ -43,9 +45,11 @@ class Layout:
         return ".".join(part for part in parts if part != "__init__")
 
     def is_test(self, path: Path) -> bool:
-        folders = path.parts[len(self.project_of(path).parts) : -1]
-        named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
-        return named or not {"test", "tests"}.isdisjoint(folders)
+        if path not in self._tests:
+            folders = path.parts[len(self.project_of(path).parts) : -1]
+            named = path.stem.startswith("test_") or path.stem.endswith("_test") or path.stem == "conftest"
+            self._tests[path] = named or not {"test", "tests"}.isdisjoint(folders)
+        return self._tests[path]
 
     @cached_property
     def _roots(self) -> list[Path]:

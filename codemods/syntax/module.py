@@ -94,7 +94,8 @@ class Module:
 
     def attributes(self, spelling: str, within: Span | None = None) -> list[cst.Attribute]:
         """Each `x.spelling`."""
-        return _owners(self._names(spelling, _AFTER_A_DOT, within), cst.Attribute, "attr")
+        names = self._names(spelling, _AFTER_A_DOT, within)
+        return _owners(names, cst.Attribute, "attr") if names else []
 
     def keywords(self, *spellings: str) -> list[cst.Arg]:
         """Each `spelling=value` in a call."""
@@ -102,7 +103,8 @@ class Module:
 
     def _names(self, spelling: str, pattern: re.Pattern[str], within: Span | None) -> list[cst.Name]:
         self._open_word(spelling, pattern, within)
-        return _cut(self.parsed.by_spelling.get(spelling, []), within)
+        names = self.parsed.by_spelling.get(spelling)
+        return _cut(names, within) if names else []
 
     def holding(self, kind: type[Token], *words: str) -> list[Token]:
         """The strings, integers or comments whose text holds one of the words, in any case."""

@@ -155,6 +155,9 @@ class _Parts(Sequence[Any]):
         for part in self._parts:
             yield from self._parsed.open(part) if type(part) is Fold else [part]
 
+    def __bool__(self) -> bool:
+        return True
+
     def __len__(self) -> int:
         return len(self._whole)
 
@@ -180,5 +183,6 @@ def _grouped(stretches: list[Stretch]) -> dict[Stretch, list[Stretch]]:
 
 def _merge(known: dict[Any, list[Any]], new: dict[Any, list[Any]], offset: int) -> None:
     for key, nodes in new.items():
-        at = bisect_right(known[key], offset, key=start_of)
-        known[key][at:at] = nodes
+        earlier = known[key]
+        at = bisect_right(earlier, offset, key=start_of) if earlier else 0
+        earlier[at:at] = nodes

@@ -98,6 +98,8 @@ class _Survey:
 
     def can_wait(self, statement: ast.stmt) -> bool:
         """Whether a statement has its lines to itself, so that libcst reads it alike with or without its neighbours."""
+        if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
+            return False  # A docstring is quick to parse, and its words would open the run for nothing.
         start, end = self.edges(statement)
         line = self.line_starts[statement.lineno]
         if self.has_form_feed or self.data[line:start].strip() or self.data.startswith(b"elif", start):
