@@ -10,7 +10,7 @@ from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance, as_class
 
-_MAKES_AN_OBJECT = r"\b(?!(?:\w*Error|Exception|Path)\b)_*[A-Z]\w*\s*\((?!\))|ErrorData|JSONRPCError"
+_MAKES_AN_OBJECT = r"\b(?!(?:\w*Error|Exception|Path)\b)_*[A-Z]\w*\s*\((?!\))|JSONRPCError"
 
 
 def snake_case(name: str) -> str:

@@ -9,7 +9,10 @@ from codemods.surface.tables import is_sdk
 
 SUPPORT_MODULE = "mcp_support"
 SUPPORT_MARK = b"Written by `migrate fix`"
-DEFINES_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Requirements.txt", "Pipfile")
+DEFINES_PROJECT = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Requirements.txt"),
+    *("Pipfile", "environment.yml"),
+)
 
 
 class Layout:

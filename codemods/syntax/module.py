@@ -23,6 +23,7 @@ LINE_END = re.compile(r"\r\n?|\n")
 _LETTER = "[\\w\x80-\U0010ffff]"
 _WORD = re.compile(f"{_LETTER}+")
 _ALONE = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?![.(\[])")
+_NOT_ASSIGNED = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?! *=(?!\s*[=}}!:]))")
 _GAP = r"(?:[\s\\]|#[^\r\n]*+)*+"
 _AFTER_A_DOT = re.compile(rf"\.(?={_GAP}({_LETTER}+))")
 _KEYWORD = re.compile(rf"[(,](?={_GAP}({_LETTER}+){_GAP}=)")
@@ -59,8 +60,6 @@ class Module:
         self.tree = self.parsed.tree
         self.answers: dict[object, Any] = {}
         """What `remembered` has stored."""
-        self._runs = [each for each in self.parsed.closed if each.indent]
-        self._vocabularies: dict[re.Pattern[str], dict[str, list[Fold]]] = {}
 
     def release(self) -> None:
         """Frees the tree. No node of it may be asked about afterwards."""
@@ -92,6 +91,10 @@ class Module:
         """Some of `names`, among them all that are given a value."""
         return self._names(spelling, _ALONE, within)
 
+    def readable(self, spelling: str, within: Span | None) -> list[cst.Name]:
+        """Some of `names`, among them all that read a variable."""
+        return self._names(spelling, _NOT_ASSIGNED, within)
+
     def attributes(self, spelling: str, within: Span | None = None) -> list[cst.Attribute]:
         """Each `x.spelling`."""
         names = self._names(spelling, _AFTER_A_DOT, within)
@@ -101,8 +104,8 @@ class Module:
         """Each `spelling=value` in a call."""
         return _owners([name for each in spellings for name in self._names(each, _KEYWORD, None)], cst.Arg, "keyword")
 
-    def _names(self, spelling: str, pattern: re.Pattern[str], within: Span | None) -> list[cst.Name]:
-        self._open_word(spelling, pattern, within)
+    def _names(self, spelling: str, form: re.Pattern[str], within: Span | None) -> list[cst.Name]:
+        self._open_word(spelling, form, within)
         names = self.parsed.by_spelling.get(spelling)
         return _cut(names, within) if names else []
 
@@ -125,17 +128,24 @@ class Module:
             for fold in filter(is_wanted, self.parsed.closed_in(within or Span(0, len(self.text)))):
                 self.parsed.open(fold)
 
-    def _open_word(self, word: str, pattern: re.Pattern[str], within: Span | None) -> None:
-        if pattern not in self._vocabularies:
-            found = self._vocabularies[pattern] = defaultdict(list)
-            for run in (each for each in self._runs if each.content is None):
-                for each in set(pattern.findall(self.text, *run.span)):
-                    found[each].append(run)
-        runs = self._vocabularies[pattern].get(word, [])
+    def _open_word(self, word: str, form: re.Pattern[str], within: Span | None) -> None:
+        """Opens the runs in which a word stands in this form. A word in a string or a comment may open one too."""
+        runs = self._runs_by_word.get(word, [])
         if within and runs:
             runs = runs[slice(*(bisect_left(runs, edge, key=lambda run: run.span.start) for edge in within))]
         for run in runs:
-            self.parsed.open(run)
+            if run.content is None and form is not _WORD and form not in run.words:
+                run.words[form] = set(form.findall(self.text, *run.span))
+            if run.content is None and (form is _WORD or word in run.words[form]):
+                self.parsed.open(run)
+
+    @cached_property
+    def _runs_by_word(self) -> dict[str, list[Fold]]:
+        found = defaultdict(list)
+        for run in (each for each in self.parsed.closed if each.indent):
+            for word in set(_WORD.findall(self.text, *run.span)):
+                found[word].append(run)
+        return found
 
     @cached_property
     def _lowered(self) -> str:

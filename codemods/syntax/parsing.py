@@ -6,7 +6,7 @@ A stretch is parsed when something asks for a word in it or walks into it, and t
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -38,6 +38,8 @@ class Fold:
     indent: str
     """Empty for a table."""
     content: Sequence[cst.CSTNode] | None = None
+    words: dict[object, set[str]] = field(default_factory=dict)
+    """Those of its text, by the form that they were sought in."""
 
 
 class Parsed:
@@ -107,8 +109,8 @@ class Parsed:
             for each, (stretch, tables) in zip(stand_ins, stretches.items(), strict=True)
         }
         for holder in {fold.holder.node for fold in folds.values()}:
-            field = "body" if type(holder) is cst.IndentedBlock else "elements"
-            object.__setattr__(holder, field, _Parts(self, [folds.get(each, each) for each in getattr(holder, field)]))
+            part = "body" if type(holder) is cst.IndentedBlock else "elements"
+            object.__setattr__(holder, part, _Parts(self, [folds.get(each, each) for each in getattr(holder, part)]))
         for comment in index.by_type[cst.Comment] if folds else ():
             if (above := PLACES[id(comment)].parent) and above.node in folds:
                 del PLACES[id(comment)]

@@ -5,6 +5,7 @@ The busiest functions compare types, because `isinstance` is slow to say no abou
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import libcst as cst
 
@@ -81,46 +82,49 @@ def is_use(name: cst.Name) -> bool:
     return type(parent) is cst.AugAssign or binder(name) is None
 
 
-def _region(node: cst.CSTNode) -> Span | None:
-    """The outermost function that is or holds a node. Its variables are worked out without parsing other functions."""
-    found = node if type(node) is cst.FunctionDef else None
-    for each in tree.ancestors(node):
-        found = each if type(each) is cst.FunctionDef else found
-    return tree.extent(found) if found else None
+@remembered
+def _declarations(module: Module) -> dict[tuple[cst.CSTNode, str], cst.CSTNode | None]:
+    """Each `global` and `nonlocal` statement, by its scope and a name in it."""
+    return {(scope_of(each), each.name.value): tree.parent(each) for each in module.nodes(cst.NameItem)}
+
+
+def _owner(binding: cst.Name) -> cst.CSTNode:
+    """The scope that the variable belongs to."""
+    module, scope = tree.module_of(binding), scope_of(binding)
+    while (declaration := _declarations(module).get((scope, binding.value))) and scope is not module.tree:
+        scope = module.tree if type(declaration) is cst.Global else scope_of(scope)
+    return scope
 
 
 @remembered
-def _table(module: Module, spelling: str, region: Span | None) -> dict[cst.CSTNode, list[cst.Name]]:
-    """The bindings of each scope in a region. Without one, of each scope that is outside all functions."""
+def _table(module: Module, spelling: str, within: Span | None) -> dict[cst.CSTNode, list[cst.Name]]:
+    """The bindings of the scope with this extent. Without one, of the module and its classes, which have no folds."""
+    for scope, name in () if within else _declarations(module):
+        if name == spelling:
+            module.bindable(spelling, tree.extent(scope))
     table: dict[cst.CSTNode, list[cst.Name]] = defaultdict(list)
-    declared = {}
-    for declaration in () if region else module.nodes(cst.NameItem):
-        if declaration.name.value == spelling:
-            module.bindable(spelling, _region(declaration))
-    for name in module.bindable(spelling, region) if region else module.parsed.by_spelling.get(spelling, ()):
-        if type(item := tree.parent(name)) is cst.NameItem:
-            declared[scope_of(name)] = tree.parent(item)
-        elif binder(name):
-            scope = scope_of(name)
-            while scope in declared and scope is not module.tree:
-                scope = module.tree if isinstance(declared[scope], cst.Global) else scope_of(scope)
-            table[scope].append(name)
+    for each in filter(binder, module.bindable(spelling, within) if within else module.parsed.by_spelling[spelling]):
+        table[_owner(each)].append(each)
     return table
 
 
 def bindings_in(scope: cst.CSTNode, spelling: str) -> list[cst.Name]:
     """The bindings that belong to one module (its `tree`), class or function."""
-    return _table(tree.module_of(scope), spelling, _region(scope)).get(scope, [])
+    within = None if type(scope) in (cst.Module, cst.ClassDef) else tree.extent(scope)
+    return _table(tree.module_of(scope), spelling, within).get(scope, [])
+
+
+def _visible_scopes(at: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """From the inside out. What a class binds is not seen from the scopes inside it."""
+    yield (scope := scope_of(at))
+    while type(scope) is not cst.Module:
+        scope = scope_of(scope)
+        yield from () if type(scope) is cst.ClassDef else [scope]
 
 
 def lookup(spelling: str, at: cst.CSTNode) -> list[cst.Name]:
     """All bindings of the variable that this spelling means at a node."""
-    scope = innermost = scope_of(at)
-    while True:
-        found = bindings_in(scope, spelling) if scope is innermost or type(scope) is not cst.ClassDef else []
-        if found or type(scope) is cst.Module:
-            return found
-        scope = scope_of(scope)
+    return next(filter(None, (bindings_in(scope, spelling) for scope in _visible_scopes(at))), [])
 
 
 def bindings(name: cst.Name) -> list[cst.Name]:
@@ -165,20 +169,18 @@ def _always_runs_before(binding: cst.Name, statement: cst.BaseStatement) -> bool
 
 def uses(binding: cst.Name) -> list[cst.Name]:
     """Where the variable is read in its own module."""
-    module = tree.module_of(binding)
-    region = None if binding in bindings_in(module.tree, binding.value) else _region(scope_of(binding))
-    return [*_uses(module, binding.value, region).get(binding, ())]
+    return [*_uses(tree.module_of(binding), binding.value, _owner(binding))] if binder(binding) else []
 
 
 @remembered
-def _uses(module: Module, spelling: str, region: Span | None) -> dict[cst.Name, list[cst.Name]]:
-    by_variable: dict[cst.Name, list[cst.Name]] = {}
-    for name in filter(is_use, module.names(spelling, region)):
-        if found := lookup(spelling, name):
-            if found[0] not in by_variable:
-                by_variable |= dict.fromkeys(found, [])  # noqa: RUF024 - its bindings share one list
-            by_variable[found[0]].append(name)
-    return by_variable
+def _uses(module: Module, spelling: str, owner: cst.CSTNode) -> list[cst.Name]:
+    def is_meant(name: cst.Name) -> bool:
+        return (
+            next((each for each in _visible_scopes(name) if each is owner or bindings_in(each, spelling)), None)
+            is owner
+        )
+
+    return [each for each in module.readable(spelling, tree.extent(owner)) if is_use(each) and is_meant(each)]
 
 
 def assigned(target: cst.CSTNode) -> cst.BaseExpression | None:
@@ -215,20 +217,24 @@ def members(cls: cst.ClassDef, name: str) -> list[cst.CSTNode]:
 
 def isinstance_tests(subject: cst.CSTNode) -> list[cst.BaseExpression]:
     """The classes that an expression with the same text is tested against, in the same function."""
-    table = _isinstance_tests(tree.module_of(subject), _region(subject))
-    return table.get((function_of(subject), tree.code(subject)), []) if table else []
+    table = _isinstance_tests(tree.module_of(subject), function_of(subject))
+    return table.get(tree.code(subject), []) if table else []
 
 
 @remembered
-def _isinstance_tests(module: Module, region: Span | None) -> dict[tuple[object, str], list[cst.BaseExpression]]:
-    table: dict[tuple[object, str], list[cst.BaseExpression]] = defaultdict(list)
-    names = module.names("isinstance", region) if region else module.parsed.by_spelling.get("isinstance", [])
+def _isinstance_tests(module: Module, function: cst.FunctionDef | None) -> dict[str, list[cst.BaseExpression]]:
+    if function:
+        names, patterns = tree.names_in(function, "isinstance"), tree.inside(function, cst.MatchClass)
+    else:  # Only functions have folded statements.
+        names, patterns = module.parsed.by_spelling["isinstance"], module.parsed.by_type[cst.MatchClass]
+    table: dict[str, list[cst.BaseExpression]] = defaultdict(list)
     for call in filter(None, map(tree.call_of, names)):
-        if len(call.args) == 2:
-            table[function_of(call), tree.code(call.args[0].value)].append(call.args[1].value)
-    for pattern in module.nodes(cst.MatchClass, region) if region else module.parsed.by_type.get(cst.MatchClass, []):
-        if isinstance(tree.parent(pattern), cst.MatchCase) and (match := tree.enclosing(pattern, cst.Match)):
-            table[function_of(match), tree.code(match.subject)].append(pattern.cls)
+        if len(call.args) == 2 and function_of(call) is function:
+            table[tree.code(call.args[0].value)].append(call.args[1].value)
+    for pattern in patterns:
+        match = tree.enclosing(pattern, cst.Match) if isinstance(tree.parent(pattern), cst.MatchCase) else None
+        if match and function_of(match) is function:
+            table[tree.code(match.subject)].append(pattern.cls)
     return table
 
 

@@ -75,22 +75,23 @@ def _imports_by_module_name(project: Sources) -> dict[str, list[_Import]]:
     """Each imported name, under the last name of every module that it may be or come from."""
     index = defaultdict(list)
     for path in project.paths_mentioning("import"):
-        for origin, listed in _statements(project.files[path]):
+        for origin, name, spelling in imports_in(project.files[path]):
             dots = len(origin) - len(origin.lstrip("."))
             source = origin.rpartition(".")[2] or "".join(each.name for each in path.parents[dots - 1 : dots])
-            for words in filter(None, map(str.split, re.sub(r"#.*|[()]", "", listed).split(","))):
-                for stem in {source, words[0].rpartition(".")[2]}:
-                    index[stem].append(_Import(path, origin, words[0], words[-1]))
+            for stem in {source, name.rpartition(".")[2]}:
+                index[stem].append(_Import(path, origin, name, spelling))
     return index
 
 
-def _statements(data: bytes) -> Iterator[tuple[str, str]]:
-    """Searching for the word first is ten times as quick as matching at the start of every line."""
+def imports_in(data: bytes) -> Iterator[tuple[str, str, str]]:
+    """The origin, name and spelling of each. Searching for the word is ten times as quick as matching every line."""
     for word in re.finditer(rb"import[ \t]", data):
         start = data.rfind(b"\n", 0, word.start()) + 1
         lead = data[start : word.start()].removeprefix(codecs.BOM_UTF8).lstrip()
         if match := _IMPORT.match(data, word.start() - len(lead)):
-            yield (match[1] or b"").decode("latin-1"), match[2].decode("latin-1")
+            listed = re.sub(r"#.*|[()]", "", match[2].decode("latin-1")).split(",")
+            for words in filter(None, map(str.split, listed)):
+                yield (match[1] or b"").decode("latin-1"), words[0], words[-1]
 
 
 def _takes(project: Sources, inference: Inference, taken: _Import, module: Module) -> bool:

@@ -20,6 +20,7 @@ from codemods.syntax.project import Project
 
 _TOKEN = "progressToken"
 _BY_NAME = ("getattr", "hasattr", "setattr")
+_READS_META = r"(?i)meta\w*[\s)\\]*[.\[#]"
 _MESSAGE = "A request's `meta` is a dict now"
 
 
@@ -29,7 +30,7 @@ def check(project: Project) -> Iterator[Hit]:
     for module in dict.fromkeys([*project.modules, *outside]):
         if "meta" not in module.text:
             continue
-        for attribute in module.near(cst.Attribute, r"(?i)meta\w*[\s)\]]*[.\[]"):
+        for attribute in module.near(cst.Attribute, _READS_META):
             key = attribute.attr.value
             if not hasattr(dict, key) and _is_meta(project, attribute.value, key):
                 yield _attribute_hit(project, attribute)
