@@ -86,12 +86,8 @@ def _written_for(project: Project, home: Path, distribution: str) -> SpecifierSe
     """The code outranks the pins, because people raise the pin first and port afterwards."""
     release, releases = SDKS[distribution], SpecifierSet()
     pins = _ranges(project, home, distribution)
-    # Whoever installs a package never sees its lock file, and gets the newest release in its range.
-    is_package = (
-        b"[build-system]" in project.files.get(home / "pyproject.toml", b"") or home / "setup.py" in project.files
-    )
     locks = [*_locked(project, home, distribution)]
-    if is_package and distribution == "mcp":
+    if _is_package(project, home):
         locks = [SpecifierSet(f"=={lowest(each).major}.*") for each in locks]
     for each in (*pins, *locks):
         releases &= each if overlap(releases, each) else ""
@@ -118,6 +114,11 @@ def _written_for(project: Project, home: Path, distribution: str) -> SpecifierSe
     if 3 in signs or (not lowest(releases).major and releases.contains("3.0") and not releases.contains("4.0")):
         return _narrowed(releases, SpecifierSet(">=3")) if overlap(releases, SpecifierSet(">=3")) else releases
     return releases & ">=2" if pins and not releases else releases
+
+
+def _is_package(project: Project, home: Path) -> bool:
+    """Whoever installs a package never sees its lock file, and gets the newest release in its range."""
+    return b"[build-system]" in project.files.get(home / "pyproject.toml", b"") or home / "setup.py" in project.files
 
 
 def _narrowed(releases: SpecifierSet, sign: SpecifierSet) -> SpecifierSet:

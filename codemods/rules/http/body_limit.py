@@ -17,7 +17,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.usage import first_in_each_module, in_product, product_modules, serves_http
-from codemods.model.versions import is_held_before, is_locked_before
+from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.syntax import tree
 from codemods.syntax.nodes import argument, is_decorated, parameters
@@ -55,8 +55,7 @@ def check(project: Project) -> Iterator[Hit]:
     for name, more in first_in_each_module(project, uploads):
         message = f"`{name.value}` holds a file, and a request over 4 MiB gets HTTP 413{more}"
         is_standalone = b"from fastmcp" in tree.module_of(name).data
-        is_package = any(b"[build-system]" in data for path, data in project.files.items() if path.suffix == ".toml")
-        if is_standalone and not is_package and is_locked_before(project, name, "mcp", "1.29"):
+        if is_standalone and is_held_before(project, name, "mcp", "1.29"):
             yield Hit(name, message, remedy="Serve `http_app(max_request_body_size=...)`.")
         else:
             yield Hit(name, message, remedy="If callers send more, set `max_request_body_size`.", severity="info")

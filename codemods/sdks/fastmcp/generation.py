@@ -3,10 +3,9 @@
 import re
 
 import libcst as cst
-from packaging.specifiers import SpecifierSet
 
-from codemods.manifests.ranges import lowest, overlap
-from codemods.model.versions import is_held_before, is_locked_before, ranges_for, written_for
+from codemods.manifests.ranges import lowest
+from codemods.model.versions import is_held_before, written_for
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.module import Module
@@ -22,11 +21,6 @@ def importers(project: Project) -> list[Module]:
 
 
 def ran_before(project: Project, node: cst.CSTNode, release: str) -> bool:
-    """Whether the server runs on something older than a release. A package's users do not follow its lock file."""
-    home = project.layout.project_of(tree.module_of(node).path)
-    is_package = b"[build-system]" in project.files.get(home / "pyproject.toml", b"")
-    if is_package and is_locked_before(project, node, "fastmcp", release):
-        return any(not overlap(each, SpecifierSet(f">={release}")) for each in ranges_for(project, node, "fastmcp"))
     return is_held_before(project, node, "fastmcp", release)
 
 
