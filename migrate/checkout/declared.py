@@ -13,11 +13,12 @@ from codemods.manifests.formats import is_manifest, read_manifest
 from codemods.manifests.locks import is_lock, read_lock
 from codemods.manifests.manifest import Declaration, Manifest
 from codemods.manifests.ranges import overlap
+from codemods.manifests.releases import SDKS
+from codemods.syntax.layout import DEFINES_PROJECT
 from migrate.checkout.git import listed, repository_of
 from migrate.failure import Failure
 
-LEGACY_SDKS = {"mcp": SpecifierSet("<2"), "fastmcp": SpecifierSet("<4")}
-DEFINING = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "environment.yml")
+LEGACY_SDKS = {release.package: release.legacy for release in SDKS.values()}
 ASIDE = frozenset(("test", "tests", "example", "examples", "samples", "demo", "docs", "scripts", "benchmarks", "evals"))
 """Folders whose servers are not the project's own."""
 
@@ -91,7 +92,7 @@ def server_project(path: Path) -> Path:
     project = project_of(path)
     if not repository_of(project) or any(each.role == "runtime" for each in Declared.inside(project).declarations):
         return project
-    names = [Path(name) for name in listed(project, "ls-files") if Path(name).name in DEFINING]
+    names = [Path(name) for name in listed(project, "ls-files") if Path(name).name in DEFINES_PROJECT]
     folders = {project / name.parent for name in names if ASIDE.isdisjoint(name.parts)}
     found = sorted(folder for folder in folders if Declared.inside(folder).sdks)
     if len(found) > 1 and project not in found:
@@ -105,4 +106,4 @@ def project_of(path: Path) -> Path:
     start = path if path.is_dir() else path.parent
     top = repository_of(start) or start
     folders = (folder for folder in (start, *start.parents) if folder.is_relative_to(top))
-    return next((folder for folder in folders if any((folder / name).is_file() for name in DEFINING)), start)
+    return next((folder for folder in folders if any((folder / name).is_file() for name in DEFINES_PROJECT)), start)

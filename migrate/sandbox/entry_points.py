@@ -15,7 +15,7 @@ from migrate.checkout.declared import ASIDE, LEGACY_SDKS, Declared
 from migrate.client.json_values import Json, objects_in
 from migrate.failure import Failure
 from migrate.sandbox.launch import Launch
-from migrate.sandbox.sources import Sources, import_root, module_name
+from migrate.sandbox.sources import Sources
 from shims.protocol.jsonrpc import member
 
 REMEDY = "Name it with --command, or with `command` under [tool.mcp-modernize]"
@@ -110,11 +110,9 @@ def _scripts(sources: Sources, declared: Declared) -> Iterator[_Candidate]:
 def _programs(sources: Sources) -> Iterator[_Candidate]:
     for path, text in sources.text.items():
         if path.name == "__main__.py" or _RUNS.search(text):
-            module = module_name(path).removesuffix(".__main__")
-            in_package = import_root(path) != path.parent and import_root(path) in (
-                sources.project,
-                sources.project / "src",
-            )
+            module = sources.layout.module_name(path).removesuffix(".__main__")
+            root = sources.layout.import_root(path)
+            in_package = root != path.parent and root in (sources.project, sources.project / "src")
             needs_package = path.name == "__main__.py" or re.search(
                 rf"(?m)^\s*from (\.|{module.partition('.')[0]}\b)", text
             )
@@ -127,12 +125,16 @@ def _objects(sources: Sources) -> Iterator[_Candidate]:
     """Servers that are meant for `fastmcp run` or `mcp run`, and so have no guard."""
     for path in sorted(sources.servers):
         if names := _TOP_SERVER.findall(sources.text[path]):
-            folder = import_root(path).relative_to(sources.project).as_posix() if path.name != "__init__.py" else "."
-            load = f"sys.path.insert(0, {folder!r}); importlib.import_module({module_name(path)!r})"
+            folder = (
+                sources.layout.import_root(path).relative_to(sources.project).as_posix()
+                if path.name != "__init__.py"
+                else "."
+            )
+            load = f"sys.path.insert(0, {folder!r}); importlib.import_module({sources.layout.module_name(path)!r})"
             yield _Candidate(
                 ("python", "-c", f"import importlib, sys; {load}.{names[-1]}.run()"),
                 path,
-                target=f"{module_name(path)}:{names[-1]}",
+                target=f"{sources.layout.module_name(path)}:{names[-1]}",
             )
 
 

@@ -11,6 +11,7 @@ from packaging.version import Version
 from codemods.manifests.manifest import Declaration
 from codemods.manifests.ranges import lowest
 from migrate.checkout.declared import LEGACY_SDKS, Declared, name_of
+from migrate.sandbox.sources import Sources
 from shims.protocol.jsonrpc import member
 
 FOR_TESTS = re.compile(r"(?:^|[/_.-])(?:dev|develop|development|test|tests|testing)(?:$|[/_.-])")
@@ -65,7 +66,7 @@ def wanted(declared: Declared, *, imported: Sequence[str], tests: str | None) ->
     return want
 
 
-def legacy_caps(declared: Declared, known: dict[str, str], asked: Sequence[str] = ()) -> list[str]:
+def legacy_caps(declared: Declared, sources: Sources, known: dict[str, str], asked: Sequence[str] = ()) -> list[str]:
     """An open range would give the old code today's SDK, which it never ran on. `known` are versions that it did."""
     if not declared.admits_legacy or not all(known[sdk] in LEGACY_SDKS[sdk] for sdk in LEGACY_SDKS.keys() & known):
         return []
@@ -73,7 +74,9 @@ def legacy_caps(declared: Declared, known: dict[str, str], asked: Sequence[str] 
     was_2 = (
         "fastmcp" not in known
         and not any(each.startswith("fastmcp") for each in asked)
-        and Version("0") < floor < Version("3")
+        and floor < Version("3")
+        and any(re.search(r"(?:from|import) fastmcp\b", text) for text in sources.text.values())
+        and sources.predates_fastmcp_3
     )
     return [f"{sdk}{legacy}" for sdk, legacy in LEGACY_SDKS.items()] + ["fastmcp<3"] * was_2
 

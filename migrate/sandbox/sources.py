@@ -1,17 +1,19 @@
 """Which of a project's modules lead to a server, judged from their text and imports."""
 
-import ast
 import re
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+
+from codemods.manifests.formats import is_manifest
+from codemods.manifests.ranges import lowest
+from codemods.model.versions import written_for
+from codemods.syntax.layout import Layout
+from codemods.syntax.project import Project
+from codemods.syntax.selection import imports_in
 
 _SERVER_CLASS = re.compile(r"(?m)^\s*(?:from|import)\s+(?:mcp\.server|fastmcp)\b|\bPortedServer\b")
 _CONSTRUCTION = re.compile(r"(?:=|\breturn)\s*[\w.]*(?:FastMCP|Server|MCP)(?:\[.*\])?(?:\.\w+)?\(")
 _BY_HAND = re.compile(r"""["']tools/list["']""")
-_TESTS = re.compile(r"(?:^|/)(?:tests?/|test_|conftest\.py|setup\.py)|_test\.py$")
 
 
 class Sources:
@@ -19,11 +21,14 @@ class Sources:
 
     def __init__(self, project: Path) -> None:
         self.project = project
-        files = [path for path in sorted(project.rglob("*.py")) if path.is_file()]
+        paths = (path for path in sorted(project.rglob("*")) if path.suffix == ".py" or is_manifest(path))
+        self._files = {path: path.read_bytes() for path in paths if path.is_file()}
+        self._manifest = project / "pyproject.toml"
+        self.layout = Layout([*self._files, self._manifest])
+        modules = (path for path in self._files if path.suffix == ".py" and path.name != "setup.py")
         self.text = {
-            path: path.read_text("utf-8-sig", "replace") for path in files if not _TESTS.search(self.name(path))
+            path: self._files[path].decode("utf-8-sig", "replace") for path in modules if not self.layout.is_test(path)
         }
-        self._imports: dict[Path, set[Path]] = {}
 
     def name(self, path: Path) -> str:
         return path.relative_to(self.project).as_posix()
@@ -34,40 +39,19 @@ class Sources:
         classes = {path for path, text in self.text.items() if _SERVER_CLASS.search(text)}
         return (built & classes) or classes or {path for path, text in self.text.items() if _BY_HAND.search(text)}
 
-    def find(self, module: str, *folders: Path) -> Path | None:
-        places = (folder.joinpath(*module.split(".")) for folder in (*folders, self.project, self.project / "src"))
-        files = (file for place in places for file in (place / "__init__.py", place.with_name(f"{place.name}.py")))
-        return next((file for file in files if file in self.text), None)
+    @property
+    def predates_fastmcp_3(self) -> bool:
+        """As `fix` judges it, so that the old side runs on the version whose behaviour `fix` has kept."""
+        return lowest(written_for(Project(self._files), self._manifest, "fastmcp")).major < 3
+
+    def find(self, module: str) -> Path | None:
+        return self.layout.find(self._manifest, module)
 
     def servers_behind(self, start: Path | None) -> frozenset[Path]:
-        seen, waiting = set(), [start] if start else []
-        while waiting:
-            if (path := waiting.pop()) not in seen:
-                seen.add(path)
-                waiting += self._imported_by(path)
-        return frozenset(seen & self.servers)
-
-    def _imported_by(self, path: Path) -> set[Path]:
-        if path not in self._imports:
-            found = (self.find(module, *folders) for module, folders in self._modules_named(path))
-            self._imports[path] = {file for file in found if file}
-        return self._imports[path]
-
-    def _modules_named(self, path: Path) -> Iterator[tuple[str, Sequence[Path]]]:
-        roots = [path.parent, import_root(path)]
-        with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                if isinstance(node, ast.Import):
-                    yield from ((alias.name, roots) for alias in node.names)
-                elif isinstance(node, ast.ImportFrom):
-                    folders = path.parents[node.level - 1 : node.level] if node.level else roots
-                    for name in ("", *(alias.name for alias in node.names)):
-                        yield f"{node.module or ''}.{name}".strip("."), folders
-
-
-def import_root(path: Path) -> Path:
-    return next(folder for folder in path.parents if not (folder / "__init__.py").exists())
-
-
-def module_name(path: Path) -> str:
-    return ".".join(path.relative_to(import_root(path)).with_suffix("").parts).removesuffix(".__init__")
+        reached = [start] if start in self.text else []
+        for path in filter(None, reached):
+            for origin, name, _ in imports_in(self._files[path]):
+                modules = (origin, f"{origin}{'.' * bool(origin.strip('.'))}{name}")
+                found = (self.layout.find(path, each) for each in modules)
+                reached += [each for each in found if each in self.text and each not in reached]
+        return frozenset(self.servers.intersection(reached))

@@ -15,6 +15,7 @@ from migrate.sandbox.launch import Launch
 from migrate.sandbox.requirements import installed_in, legacy_caps, wanted
 from migrate.sandbox.serving import Staged, variables_for
 from migrate.sandbox.side import Side
+from migrate.sandbox.sources import Sources
 from migrate.sandbox.worker import run_apart
 from migrate.sandbox.workspace import copy_working_tree, workspace_for
 from migrate.terminal import Progress
@@ -100,7 +101,7 @@ def _prepared(
         preferred, caps = inherited | locked, []
     else:
         preferred = (locked or _in_use(project)) | declared.pinned
-        caps = legacy_caps(declared, preferred, wishes.packages)
+        caps = legacy_caps(declared, Sources(folder), preferred, wishes.packages)
     want = wanted(declared, imported=launch.sdks, tests=wishes.tests)
     want.lines += wishes.packages
     tag = answer(project, "describe", "--tags", "--abbrev=0", base.commit) or "v0.0.0"

@@ -1,6 +1,7 @@
 """Finding a checkout's base commit, its server's command, and what its environment needs."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ from migrate.checkout.declared import Declared, server_project
 from migrate.failure import Failure
 from migrate.sandbox.entry_points import find_launch
 from migrate.sandbox.requirements import legacy_caps, wanted
+from migrate.sandbox.sources import Sources
 from tests.migrate.sources import commit, git, write
 
 APP = "from mcp.server.fastmcp import FastMCP\nmcp = FastMCP('a')\n"
@@ -123,14 +125,24 @@ def test_what_is_installed(project, files, read_by_uv, lines):
     [
         ("mcp>=1.2", {}, ["mcp<2", "fastmcp<4"]),
         ("fastmcp>=2.1", {}, ["mcp<2", "fastmcp<4", "fastmcp<3"]),
+        ("fastmcp", {}, ["mcp<2", "fastmcp<4", "fastmcp<3"]),
+        ("fastmcp<4", {}, ["mcp<2", "fastmcp<4"]),
         ("fastmcp>=2.1", {"fastmcp": "3.1.0"}, ["mcp<2", "fastmcp<4"]),
         ("mcp>=1.2", {"mcp": "2.4.1"}, []),
         ("mcp>=2", {}, []),
     ],
 )
 def test_an_open_range_gives_the_old_side_the_sdk_it_ran_on(project, pin, known, caps):
-    write({"requirements.txt": pin})
-    assert legacy_caps(Declared.inside(project), known) == caps
+    write({"requirements.txt": pin, "server.py": f"import {re.match('[a-z]+', pin)[0]}\n"})
+    assert legacy_caps(Declared.inside(project), Sources(project), known) == caps
+
+
+def test_a_script_is_followed_into_any_folder_of_packages(project):
+    manifest = '[project]\nname = "shop"\n[project.scripts]\nshop = "shop.cli:main"\n'
+    server = "from fastmcp import FastMCP\nmcp = FastMCP()\nif __name__ == '__main__':\n    mcp.run()\n"
+    package = {"__init__.py": "", "cli.py": "from . import server\ntype Port = int\n", "server.py": server}
+    write({"pyproject.toml": manifest} | {f"packages/shop/{name}": text for name, text in package.items()})
+    assert find_launch(project, None).words == ["shop"]
 
 
 def test_a_project_below_the_working_directory(project):
