@@ -4,11 +4,30 @@ import re
 
 import libcst as cst
 
+from codemods.model.flow import carriers
 from codemods.model.parts import Flavour, Handler
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
+
+
+def is_applied(method: cst.CSTNode) -> bool:
+    return bool(tree.call_of(method)) or isinstance(tree.parent(method), cst.Decorator)
+
+
+def registrars(project: Project, method: cst.Attribute) -> list[cst.Attribute | cst.Name]:
+    """Where a server's method is applied: here, or under the names that it gets, with or without `partial`."""
+    if is_applied(method):
+        return [method]
+    call = tree.enclosing(method, cst.Call)
+    value = call if call and last_name(call.func) == "partial" and call.args[0].value is method else method
+    found = carriers(project, [value])
+    match tree.parent(value):
+        case cst.Assign(targets=[cst.AssignTarget(cst.Name(alias))]) if not scopes.function_of(value):
+            named = project.matching(rf"(?:@{alias}\b|(?<![\w.]){alias}\()".encode())
+            found += [each for module in named for each in module.names(alias) if value in project.sources(each)]
+    return [each for each in dict.fromkeys(found) if isinstance(each, cst.Name) and is_applied(each)]
 
 
 def read_handler(
@@ -33,7 +52,7 @@ def read_handler(
     passed = None
     if applied := tree.call_of(call):
         passed = argument(applied, "fn", 0)
-    elif kind != "resource" or last_name(method) == "from_function":
+    elif kind != "resource" or last_name(method) in ("from_function", "FunctionResource"):
         passed = argument(call, "name_or_fn") or argument(call, "fn", 0)
     if passed is None or Instance("str") in project.values(passed.value):
         return Handler(flavour, kind, method, call, server, None, None, None)
@@ -45,6 +64,8 @@ def read_handler(
     ):
         inner = inner.args[0].value
     defined = project.definitions(inner)
+    if not defined and isinstance(inner, cst.Attribute) and inner.attr.value == "fn":  # of a decorated function
+        defined = project.definitions(inner.value)
     function = defined[0] if len(defined) == 1 and isinstance(defined[0], cst.FunctionDef) else None
     return Handler(flavour, kind, method, call, server, None, passed.value, function)
 

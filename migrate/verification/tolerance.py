@@ -34,6 +34,7 @@ _DEFAULTS: Sequence[object] = (
 _NO_TASKS: Sequence[Json] = ({}, {"taskSupport": "forbidden"})
 _EARLIEST_MINOR = {"2025-03-26": 8, "2025-06-18": 10, "2025-11-25": 23}
 """No release of mcp 1.x before these speaks the revision."""
+_TRUE_OF_ANY_READ = ("readOnlyHint", "idempotentHint")
 _CONTENT_TYPES = ("text", "image", "audio", "resource", "resource_link")
 _REWORDINGS = [
     (re.compile(pattern), replacement)
@@ -53,6 +54,8 @@ _REFUSALS = (
     (r"Error rendering prompt ", r"(?:Error rendering prompt '[^']*': )?Could not convert argument "),
 )
 """How an older fastmcp and version 4 each refuse a value of the wrong type, before any of the server's code runs."""
+_ARGUMENT_REFUSALS = ("Input validation error: ", r"\d+ validation errors? for call\[")
+"""The same for a tool, up to 2.12 and since."""
 
 
 def plain(value: Any) -> Any:
@@ -99,6 +102,10 @@ def entries(before: Json, after: Json, *, modern: bool) -> tuple[Json, Json]:
     old, new = entry(before, modern=modern), entry(after, modern=modern)
     if "outputSchema" in new:
         new["outputSchema"] = without_gains(old.get("outputSchema"), new["outputSchema"], "description")
+    if "inputSchema" not in old:  # A tool's hints on a resource say what holds for every read.
+        for side in (old, new):
+            hints = {key: value for key, value in member(side, "annotations").items() if key not in _TRUE_OF_ANY_READ}
+            side |= {"annotations": hints} if "annotations" in side else {}
     if "uri" in old and old.get("name") == old["uri"]:
         new["name"] = old["name"]
     return old, without_gains(old, new, "mimeType") if "uriTemplate" in old else new
@@ -125,13 +132,22 @@ def replies(
         messages = [str(member(side, "error").get("message")) for side in (was, now)]
         if any(all(map(partial(re.match, flags=re.DOTALL), pair, messages)) for pair in _REFUSALS):
             now["error"] = was["error"]
+        if all(map(re.match, _ARGUMENT_REFUSALS, map(_error_text, (was, now)))):
+            now["result"] = was["result"]
         if method == "prompts/get" and "result" in now:
-            now["result"] = without_gains(was.get("result"), now["result"], "description")
+            now["result"] = without_gains(was.get("result"), now["result"], "description", "_meta")
         contents = (objects_in(member(side, "result").get("contents")) for side in (was, now))
         for old_part, new_part in zip(*contents, strict=False):
             if uri is not None and new_part.get("uri") == uri and str(old_part.get("uri")) == f"{uri}/":
                 old_part["uri"] = uri
+            if "_meta" not in old_part:  # fastmcp repeats that of the resource, as it does a prompt's.
+                new_part.pop("_meta", None)
     return old, new
+
+
+def _error_text(outcome: Json) -> str:
+    result = member(outcome, "result")
+    return "".join(str(each.get("text")) for each in objects_in(result.get("content")) if result.get("isError"))
 
 
 def _reply(outcome: Json, method: str, was_uncoded: bool) -> Json:

@@ -72,6 +72,7 @@ def differences(verify):
         ({"tools/call": error(0)}, {"tools/call": error(-32603)}),
         ({"tools/call": error(-32601)}, {"tools/call": error(-32601, data="tools/call")}),
         (saying("Unknown tool: weigh"), saying("Unknown tool: 'weigh'")),
+        (saying("Input validation error: no", isError=True), saying("1 validation error for call[w]", isError=True)),
         (listing(outputSchema={"type": "object"}), listing(outputSchema={"type": "object", "description": "A load."})),
         (listing() | legacy("tools"), listing()),
         ({"tools/list": result(tools=[], nextCursor="")}, {"tools/list": result(tools=[])}),
@@ -87,6 +88,7 @@ def test_harmless(differences, before, after):
     ("before", "after", "subject"),
     [
         (saying("x", isError=True), saying("x"), RESULT),
+        (saying("Input validation error: no", isError=True), saying("1 validation error for call[w]"), RESULT),
         (saying("a b"), saying("a  b"), RESULT),
         (saying("x", structuredContent={"ttlMs": None}), saying("x", structuredContent={}), RESULT),
         (saying("x", structuredContent={"n": 1}), saying("x", structuredContent={"n": True}), RESULT),

@@ -8,6 +8,7 @@ In 2.x a decorated function became a `Tool`, `Resource` or `Prompt`. Its attribu
 | `search.name` | The name, as a string |
 | `search.disable()`, also on the result of `get_tool()` | `server.disable(names={"search"}, components={"tool"})` |
 | `search.description`; `search` in a table of tools | `FunctionTool.from_function(search)` |
+| `Tool.from_function(f)`, where `tool()` also takes `f` | `name=` is passed, or it would get that tool's options |
 | `tool.key` and `tool.enabled`, on a listed tool | `tool.name` and `is_enabled(tool)` |
 
 Assigning to an attribute is reported. Get the component from `await server.get_tool(name)`.
@@ -25,10 +26,11 @@ from codemods.model.handlers import given_name
 from codemods.model.holders import holders
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
+from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.conversion import gets_wrapper
-from codemods.sdks.fastmcp.docstrings import is_cut
+from codemods.sdks.fastmcp.docstrings import may_be_cut
 from codemods.sdks.fastmcp.generation import came_from, importers
-from codemods.sdks.fastmcp.handlers import handlers, selecting, selector
+from codemods.sdks.fastmcp.handlers import add_options, handlers, selecting, selector
 from codemods.sdks.fastmcp.objects import calls_named, is_probed, is_server
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import dotted, last_name
@@ -40,6 +42,7 @@ _MEMBERS = (
     *("output_schema", "arguments", "uri", "uri_template", "mime_type", "run", "read", "render", "to_mcp_tool", "copy"),
 )
 _GETTERS = {"get_tool": "tool", "get_prompt": "prompt", "get_resource": "resource", "get_resource_template": "resource"}
+_READS_OPTIONS = ("from_function", "add_tool")
 _COMPONENT = "fastmcp.utilities.components.FastMCPComponent"
 _SWITCH_REMEDY = "Call `enable(names={...})` or `disable(names={...})` on the server."
 
@@ -59,6 +62,9 @@ def check(project: Project) -> Iterator[Hit]:
             elif came_from(project, mention) == 2 and _is_kept_as_object(project, mention):
                 message = f"`{tree.code(mention)}` is a plain function now, and is used as a {handler.kind}"
                 yield Hit(mention, message, _as_object(handler, mention), _getting(handler))
+    for handler in filter(partial(_inherits_options, project), handlers(project)):
+        message = "This now takes the name and the options from the function's other registration"
+        yield Hit(handler.method, message, partial(_keep_own_name, handler))
     for attribute in project.attributes("key", "enabled") if importers(project) else ():
         if came_from(project, attribute) == 2 and not scopes.binder(attribute) and _is_listed(project, attribute.value):
             message = f"A component's `{attribute.attr.value}` is no longer what it was"
@@ -67,6 +73,20 @@ def check(project: Project) -> Iterator[Hit]:
         if not call.args and not project.definitions(method.value) and is_a(project, method.value, _COMPONENT):
             message = f"A component cannot {method.attr.value} itself any more"
             yield Hit(call, message, _through_getter(project, call, method), _SWITCH_REMEDY)
+
+
+def _inherits_options(project: Project, handler: Handler) -> bool:
+    """`tool()` leaves its options on the function, where a registration that has none of its own finds them."""
+    is_bare = handler.call and len(handler.call.args) == 1 and last_name(handler.method) in _READS_OPTIONS
+    if not (is_bare and handler.kind == "tool" and handler.function) or came_from(project, handler.method) != 2:
+        return False
+    others = model_of(project).registered[handler.function]
+    return any(each.kind == "tool" and last_name(each.method) not in _READS_OPTIONS for each in others)
+
+
+def _keep_own_name(handler: Handler, editor: Editor) -> None:
+    assert handler.function
+    add_options(handler, f"name={literal(handler.function.name.value)}", editor)
 
 
 def _candidates(project: Project, names: set[str]) -> Iterator[cst.BaseExpression]:
@@ -110,7 +130,7 @@ def _make_object(handler: Handler, mention: cst.CSTNode, editor: Editor) -> None
     """The options of the decorator stay on the function, where `from_function()` finds them."""
     cls = editor.name(f"fastmcp.{handler.kind}s.Function{handler.kind.title()}", mention)
     code = f"{cls}.from_function({editor.text(mention)})"
-    if handler.kind == "tool" and handler.function and is_cut(editor.project, handler, handler.function):
+    if handler.kind == "tool" and may_be_cut(editor.project, handler):
         code = f"{editor.name('mcp_support.with_whole_docstring', mention)}({code})"
     editor.replace(mention, code)
 

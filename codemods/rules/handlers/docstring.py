@@ -19,9 +19,9 @@ from codemods.editing.editor import Editor
 from codemods.model.flow import reads_of
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.docstrings import is_cut, was_whole
+from codemods.sdks.fastmcp.docstrings import may_be_cut, was_whole
 from codemods.sdks.fastmcp.generation import came_from
-from codemods.sdks.fastmcp.handlers import functions_of, old_handlers
+from codemods.sdks.fastmcp.handlers import old_handlers
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
 from codemods.syntax import tree
 from codemods.syntax.nodes import last_name
@@ -33,7 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
     needs: dict[str, list[Handler]] = defaultdict(list)
     for handler in old_handlers(project, "tool", "prompt"):
         is_whole, wrappers = was_whole(project, handler.method), []
-        if any(is_cut(project, handler, each) for each in functions_of(project, handler)):
+        if may_be_cut(project, handler):
             needs[f"Whole{handler.kind.title()}Docstrings" if is_whole else "UncutDocstrings"].append(handler)
             wrappers += ["with_whole_docstring"] if is_whole else []
         wrappers += ["with_open_schema"] if came_from(project, handler.method) == 2 else []

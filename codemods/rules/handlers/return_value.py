@@ -25,6 +25,7 @@ from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.conversion import (
     is_kept_by_transform,
+    is_of_two_kinds,
     needs_conversion,
     needs_wrapper,
     ran_on_the_loop,
@@ -35,7 +36,7 @@ from codemods.sdks.fastmcp.handlers import handlers, name_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, returns
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
 from codemods.sdks.install import wrap
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
@@ -88,7 +89,14 @@ def _was_typed_by_value(project: Project, handler: Handler) -> bool:
 
 def _wrap(handler: Handler, editor: Editor, wrapper: str = "") -> None:
     project = editor.project
-    wrap(handler, wrapper or wrapper_for(handler), editor)
+    wrapper, function = wrapper or wrapper_for(handler), handler.function
+    if function and handler.decorator and is_of_two_kinds(project, handler):
+        gap = "\n" if scopes.function_of(function) else "\n\n"
+        wrapped = f"{editor.name(wrapper, function)}({function.name.value})"
+        editor.remove(handler.decorator)
+        editor.insert_after(function.name, f"{gap}{tree.code(handler.decorator.decorator)}({wrapped})")
+        return
+    wrap(handler, wrapper, editor)
     for mention in mentions(project, handler.function) if handler.decorator and handler.function else ():
         if tree.call_of(mention):
             editor.replace(mention, f"{editor.text(mention)}.__wrapped__")

@@ -12,7 +12,7 @@ The fix gives the server a part from the project's `mcp_support.py`, where a too
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import libcst as cst
@@ -23,7 +23,7 @@ from codemods.model.flow import catchers
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, ran_before
-from codemods.sdks.fastmcp.handlers import functions_of, old_handlers
+from codemods.sdks.fastmcp.handlers import functions_of, is_opaque, old_handlers
 from codemods.sdks.fastmcp.results import (
     declared,
     may_break_schema,
@@ -32,6 +32,7 @@ from codemods.sdks.fastmcp.results import (
 )
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, owners_of
 from codemods.syntax import tree
+from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
@@ -48,25 +49,23 @@ def check(project: Project) -> Iterator[Hit]:
     for server in lacking(project, "TextResults", owners_of(project, early)):
         message = "Results now have a schema and `structuredContent`"
         yield Hit(server.func, message, adding(server, "transform", "TextResults"), UNNAMED)
-    pairs = [(tool, each) for tool in tools if tool not in early for each in functions_of(project, tool)]
-    reshaped = (tool for tool, function in pairs if _is_reshaped(project, function))
+    tools = [each for each in tools if not ran_before(project, each.method, "2.10")]
+    reshaped = [tool for tool in tools if _any(project, tool, partial(_is_reshaped, project))]
     for server in lacking(project, "JsonResults", owners_of(project, reshaped)):
         message = "Results lose their aliases and their subclasses' fields now, and NaN fails"
         yield Hit(server.func, message, adding(server, "transform", "JsonResults"), UNNAMED)
-    unchecked = (
-        tool for tool, each in pairs if may_break_schema(project, tool, each, wrapped_too=_is_2(project, tool))
-    )
+    unchecked = [tool for tool in tools if _any(project, tool, partial(may_break_schema, project, tool))]
     for server in lacking(project, "CheckResults", outermost(project, owners_of(project, unchecked))):
         fix = adding(
             server, "middleware", "CheckResults", "wrapped_too=True" if came_from(project, server) == 2 else ""
         )
         yield Hit(server.func, "A result that breaks its tool's output schema is a success now", fix, UNNAMED)
-    validating = (tool for tool, function in pairs if _validates(project, function))
+    validating = (tool for tool in tools if any(_validates(project, each) for each in functions_of(project, tool)))
     for server in lacking(project, "KeepModelErrors", owners_of(project, validating)):
         if not ran_before(project, server, "2.13"):
             fix = adding(server, "middleware", "KeepModelErrors")
             yield Hit(server.func, "The text of a pydantic error in a tool has changed", fix, UNNAMED)
-    for server in lacking(project, "CheckArguments", owners_of(project, (tool for tool, _ in pairs))):
+    for server in lacking(project, "CheckArguments", owners_of(project, tools)):
         strict = argument(server, "strict_input_validation")
         strict = strict if strict and project.constant(strict.value) is True else None
         if strict or ran_before(project, server, "2.13"):
@@ -75,8 +74,8 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(server.func, message, fix and partial(_in_place_of, strict, fix), UNNAMED)
 
 
-def _is_2(project: Project, handler: Handler) -> bool:
-    return came_from(project, handler.method) == 2
+def _any(project: Project, tool: Handler, holds: Callable[[cst.FunctionDef], bool]) -> bool:
+    return is_opaque(project, tool) or any(map(holds, functions_of(project, tool)))
 
 
 def _in_place_of(option: cst.Arg | None, fix: Fix, editor: Editor) -> None:
@@ -106,6 +105,7 @@ def _is_plain_value(project: Project, value: cst.CSTNode) -> bool:
     return is_scalar or project.constant(value) is not None or tree.code(value) == "None"
 
 
+@remembered
 def _validates(project: Project, function: cst.FunctionDef) -> bool:
     """Whether it lets through the error from checking values that it was given, or has read, against a model."""
     for call in tree.inside(function.body, cst.Call):

@@ -47,6 +47,9 @@ def check(project: Project) -> Iterator[Hit]:
 def _may_serve_loopback(project: Project, call: cst.Call, method: cst.Attribute) -> bool:
     transport, has_more = argument(call, "transport", 0), any(each.star for each in call.args)
     is_http = project.constant(transport.value) != "stdio" if transport else has_more
+    branch = tree.enclosing(call, cst.If)
+    if transport and branch and tree.contains(branch.body, call):
+        is_http &= tree.code(branch.test).replace("'", '"') != f'{tree.code(transport.value)} == "stdio"'
     hosts = filter(None, (argument(each, "host") for each in (call, *made_by(project, method.value))))
     is_loopback = next((project.constant(each.value) for each in hosts), None) in _LOOPBACK
     is_chosen = any(argument(call, each) for each in _CHOICES)

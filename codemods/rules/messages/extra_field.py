@@ -2,6 +2,8 @@
 
 The old models kept unknown fields and sent them. The new ones silently drop them, from a tool's `annotations` too. If
 a client reads the field, move it into `_meta`; if none does, delete it.
+
+`readOnlyHint` and `idempotentHint` on a resource are left alone: they say what holds for every read.
 """
 
 from collections.abc import Iterator
@@ -54,6 +56,7 @@ def _unknown(project: Project, model: str, fields: Iterator[_Field]) -> Iterator
     for where, name, value in fields if new.locate(model) in new.classes else ():
         if name != "_meta" and not had_field(model, name) and not new.has_member(model, snake_case(name)):
             message = f"`{model.rpartition('.')[2]}` has no field `{name}`, and no longer sends unknown ones"
-            yield Hit(where, message, remedy="Move it into `_meta`, or delete it.")
+            is_moot = model == _HINTS["resource"] and name in ("readOnlyHint", "idempotentHint")
+            yield from () if is_moot else [Hit(where, message, remedy="Move it into `_meta`, or delete it.")]
         elif name == "annotations" and value and (hint := surface("mcp1").field(model, name)):
             yield from _unknown(project, hint[0][0], _entries(project, value))

@@ -4,6 +4,7 @@
 |---|---|
 | `get_tools()` and its like | The same dict, from `list_tools()`, or from `tools_by_name()` if any is disabled |
 | `_tool_manager._tools` and its like, where only read | `registered(local_provider.list_tools())` |
+| `_tool_manager.get_tool()`, `_tool_manager.add_tool()` and their like | The same method of `local_provider` |
 | `get_tool(key=...)` and its like | The key by position |
 | `remove_tool()` | `local_provider.remove_tool()` |
 | `add_tool_transformation(name, config)` | `add_transform(ToolTransform({name: config}))` |
@@ -12,7 +13,7 @@
 | `run_sse_async()`, `run_streamable_http_async()` | `run_http_async()` |
 
 Code that catches `NotFoundError` is reported: `get_tool()` and its like now return `None`, and `remove_tool()` raises
-`KeyError`.
+`KeyError`. So is a 2.x subclass that overrides `add_tool()` or its like, which the decorators no longer call.
 """
 
 from collections.abc import Iterator
@@ -22,9 +23,11 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import replace, to_function
+from codemods.model.classes import STANDALONE
 from codemods.model.flow import catchers, reads_of
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import importers
+from codemods.sdks.fastmcp.generation import came_from, importers
+from codemods.sdks.fastmcp.handlers import handlers
 from codemods.sdks.fastmcp.objects import is_probed, is_server, server_calls
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
@@ -43,6 +46,7 @@ _MANAGERS = {
     "_resource_manager": dict.fromkeys(("_resources", "get_resources"), "list_resources")
     | dict.fromkeys(("_templates", "get_resource_templates"), "list_resource_templates"),
 }
+_ADDERS = {"add_tool": "tool", "add_prompt": "prompt", "add_resource": "resource", "add_template": "resource"}
 _DISABLES = rb"\benabled=|\.disable\(|\.enabled\b|clude_tags"
 _TRANSPORTS = {
     "sse_app": ("http_app", "sse"),
@@ -67,10 +71,20 @@ def check(project: Project) -> Iterator[Hit]:
     for manager in project.attributes(*_MANAGERS, anywhere=True) if importers(project) else ():
         if is_server(project, manager.value) and not is_probed(manager):
             yield from _private(manager)
+    yield from _overrides(project)
     for call, method in server_calls(project, "add_tool", "add_prompt"):
         if len(call.args) > 1 and all(each.keyword for each in call.args[1:]) and not call.args[0].keyword:
             kind = method.attr.value.removeprefix("add_")
             yield Hit(call, f"`add_{kind}()` takes no options now", partial(replace, method.attr, kind))
+
+
+def _overrides(project: Project) -> Iterator[Hit]:
+    decorated = {each.kind for each in handlers(project) if each.server and last_name(each.method) == each.kind}
+    for cls in project.subclasses(STANDALONE) if decorated else ():
+        for name, kind in _ADDERS.items():
+            for method in scopes.members(cls, name) if kind in decorated and came_from(project, cls) == 2 else ():
+                remedy = f"Override `{kind}()` too, or move what this does into a transform."
+                yield Hit(method, f"`@{kind}` no longer calls `{name}()`, so this override is passed by", remedy=remedy)
 
 
 def _removed(project: Project, call: cst.Call, method: cst.Attribute) -> Hit:
@@ -92,6 +106,8 @@ def _removed(project: Project, call: cst.Call, method: cst.Attribute) -> Hit:
 def _private(manager: cst.Attribute) -> Iterator[Hit]:
     """Any other use is left to the rule for removed members."""
     member = tree.parent(manager)
+    if last_name(member) in ("get_tool", "get_prompt", *_ADDERS) and not any(catchers(manager)):
+        yield Hit(manager, f"`FastMCP.{manager.attr.value}` is gone", partial(replace, manager.attr, "local_provider"))
     if not isinstance(member, cst.Attribute) or member.attr.value not in _MANAGERS[manager.attr.value]:
         return
     call = tree.call_of(member)

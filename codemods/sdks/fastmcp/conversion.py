@@ -8,10 +8,14 @@ from codemods.model.classes import is_test
 from codemods.model.flow import mentions
 from codemods.model.handlers import is_wrapped
 from codemods.model.parts import Handler
+from codemods.model.usage import body_around, product_mentioning
+from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import came_from
 from codemods.sdks.fastmcp.results import returns
 from codemods.sdks.install import can_wrap
 from codemods.syntax import tree
+from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import decorator_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
@@ -19,14 +23,32 @@ _ACCEPTED = {"resource": r"str|bytes|ResourceResult", "prompt": r"str|[lL]ist\[(
 
 ON_THE_LOOP = "run_in_thread=False"
 
-_NEEDS_A_THREAD = re.compile(r"\basyncio\.run\(|\bfrom_thread\.|\.run_until_complete\(")
+_NEEDS_A_THREAD = ("asyncio.run", ".run_until_complete", "from_thread.run", "from_thread.run_sync", "sync_playwright")
+_ALLOWS_FOR_A_LOOP = re.compile(r"get_running_loop|is_running|Thread")
 
 
 def ran_on_the_loop(project: Project, where: cst.CSTNode, function: cst.FunctionDef | None) -> bool:
     """Whether a handler, which may be unknown, is synchronous and would move to a thread."""
-    if function and (function.asynchronous or _NEEDS_A_THREAD.search(tree.code(function))):
+    if is_test(project, where) or came_from(project, where) != 2:
         return False
-    return not is_test(project, where) and came_from(project, where) == 2
+    return not function or (_starts_plain(project, function) and function not in _needing_a_thread(project))
+
+
+def _starts_plain(project: Project, function: cst.FunctionDef) -> bool:
+    """An `async def` does too, behind a decorator whose wrapper is a plain `def`."""
+    decorators = (each for used in function.decorators for each in project.definitions(decorator_name(used)))
+    own = (tree.code(each) for each in decorators if tree.module_of(each).path not in project.support)
+    return not function.asynchronous or any("wraps(" in each and "async def" not in each for each in own)
+
+
+@remembered
+def _needing_a_thread(project: Project) -> set[cst.FunctionDef | None]:
+    """The handlers that start a loop, which fails on the server's. If they ever worked, it was on a thread."""
+    modules = product_mentioning(project, *(f"{each}(" for each in _NEEDS_A_THREAD))
+    names = (name for each in _NEEDS_A_THREAD for module in modules for name in module.names(each.rpartition(".")[2]))
+    starts = (each for each in map(tree.reference, names) if tree.code(each).endswith(_NEEDS_A_THREAD))
+    failing = (each for each in starts if not _ALLOWS_FOR_A_LOOP.search(body_around(each)))
+    return {handler.function for each in failing for handler in model_of(project).handlers_running(each)}
 
 
 def takes_options(project: Project, handler: Handler) -> bool:
@@ -44,7 +66,14 @@ def gets_wrapper(project: Project, handler: Handler) -> bool:
     """Whether a handler's function is, or will be, behind this rule's wrapper."""
     if handler.kind == "tool" or is_kept_by_transform(project, handler):
         return False
-    return is_wrapped(project, handler, wrapper_for(handler)) or needs_wrapper(project, handler)
+    is_due = needs_wrapper(project, handler) and not is_of_two_kinds(project, handler)
+    return is_due or is_wrapped(project, handler, wrapper_for(handler))
+
+
+def is_of_two_kinds(project: Project, handler: Handler) -> bool:
+    """Then a wrapper among the function's decorators would change what its other registration gets."""
+    others = model_of(project).registered[handler.function] if handler.function else []
+    return any(each.kind != handler.kind for each in others)
 
 
 def is_kept_by_transform(project: Project, handler: Handler) -> bool:

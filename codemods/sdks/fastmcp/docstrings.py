@@ -1,11 +1,15 @@
 """Which docstrings `fastmcp` 4 takes apart, where an earlier version did not."""
 
+import inspect
 import re
 
 import libcst as cst
 
 from codemods.model.parts import Handler
+from codemods.model.usage import product_paths
 from codemods.sdks.fastmcp.generation import came_from, ran_before
+from codemods.sdks.fastmcp.handlers import functions_of, is_opaque
+from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 
 _FIRST_TO_PARSE = "3.2.4"
@@ -31,8 +35,26 @@ def was_whole(project: Project, node: cst.CSTNode) -> bool:
     return came_from(project, node) == 2 or ran_before(project, node, _FIRST_TO_PARSE)
 
 
-def is_cut(project: Project, handler: Handler, function: cst.FunctionDef) -> bool:
-    docstring = function.get_docstring() or ""
+def may_be_cut(project: Project, handler: Handler) -> bool:
+    """A function that is not known may be in any module."""
+    if is_opaque(project, handler):
+        docstrings = _samples(project)
+    else:
+        docstrings = [each.get_docstring() or "" for each in functions_of(project, handler)]
+    return any(_is_cut(project, handler, each) for each in docstrings)
+
+
+@remembered
+def _samples(project: Project) -> list[str]:
+    """Of all the project's docstrings, one that describes parameters and one that has only other sections."""
+    texts = (project.files[each].decode(errors="replace") for each in product_paths(project, '"""'))
+    docstrings = (inspect.cleandoc(each) for text in texts for each in text.split('"""')[1::2] if "\n" in each)
+    return [
+        *{bool(_DESCRIBES_PARAMETERS.search(each)): each for each in docstrings if _HAS_SECTION.search(each)}.values()
+    ]
+
+
+def _is_cut(project: Project, handler: Handler, docstring: str) -> bool:
     if _DESCRIBES_PARAMETERS.search(docstring):
         return was_whole(project, handler.method)
     return bool(_HAS_SECTION.search(docstring)) and not handler.option("description")

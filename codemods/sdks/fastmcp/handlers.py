@@ -8,18 +8,20 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import literal
 from codemods.model.classes import STANDALONE, is_test
-from codemods.model.handlers import given_name, read_handler
+from codemods.model.handlers import given_name, is_applied, read_handler, registrars
 from codemods.model.parts import Handler
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.objects import is_server, server_calls
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, last_name
+from codemods.syntax.nodes import argument, is_decorated, last_name
 from codemods.syntax.project import Project
 
 MIXIN = "fastmcp.contrib.mcp_mixin"
 _KINDS = ("tool", "resource", "prompt")
 _DECORATES = rb"@\w[\w.]*\.(?:tool|resource|prompt)\b"
+_RETURNS_A_BARE_LIST = rb"-> *(?:[lL]ist|[tT]uple)(?:\[Any\])? *:"
+_COPIES = re.compile(r"\bupdate_wrapper\(|\.__(?:doc|signature|annotations)__ *=[^=]")
 _COMPONENT = re.compile(r"fastmcp\..*\.(?:Function)?(Tool|Resource|Prompt)(?:Template)?\.from_function")
 
 
@@ -31,9 +33,9 @@ def handlers(project: Project) -> list[Handler]:
 def _find(project: Project) -> Iterator[Handler]:
     modules = [*dict.fromkeys([*project.modules, *project.matching(_DECORATES)])]
     for method in project.attributes_in(modules, *_KINDS):
-        is_used = tree.call_of(method) or isinstance(tree.parent(method), cst.Decorator)
-        if is_used and is_server(project, method.value) and not _is_passing_on(method):
-            yield read_handler(project, "fastmcp", method.attr.value, method, method.value)
+        if is_server(project, method.value) and not _is_passing_on(method):
+            for use in registrars(project, method):
+                yield read_handler(project, "fastmcp", method.attr.value, use, method.value)
     for call, method in server_calls(project, "add_tool", "add_prompt"):
         if call.args and _plain_functions(project, call.args[0].value):
             yield read_handler(project, "fastmcp", method.attr.value.removeprefix("add_"), method, method.value)
@@ -49,10 +51,11 @@ def _find(project: Project) -> Iterator[Handler]:
         kinds = [match[1] for match in map(_COMPONENT.fullmatch, project.qualified(method)) if match]
         if kinds and tree.call_of(method):
             yield read_handler(project, "fastmcp", kinds[0].lower(), method, None)
+    for name in filter(tree.call_of, project.references("fastmcp.resources.FunctionResource")):
+        yield read_handler(project, "fastmcp", "resource", name, None)
     for kind in _KINDS:
         for name in project.references(f"fastmcp.{kind}s.{kind}", f"{MIXIN}.mcp_{kind}"):
-            if tree.call_of(name) or isinstance(tree.parent(name), cst.Decorator):
-                yield read_handler(project, "fastmcp", kind, name, None)
+            yield from [read_handler(project, "fastmcp", kind, name, None)] if is_applied(name) else ()
 
 
 def _plain_functions(project: Project, node: cst.BaseExpression) -> list[cst.FunctionDef]:
@@ -97,17 +100,30 @@ def selecting(kind: str, name: str) -> str:
 
 def functions_of(project: Project, handler: Handler) -> list[cst.FunctionDef]:
     """Where a helper registers whatever it is given, any function near it may be meant."""
-    if handler.function:
-        return [handler.function]
-    known = project.definitions(handler.passed) if handler.passed else []
-    return [each for each in known if isinstance(each, cst.FunctionDef)] if known else _any_function(project)
+    return _any_function(project) if is_opaque(project, handler) else _known(project, handler)
+
+
+@remembered
+def is_opaque(project: Project, handler: Handler) -> bool:
+    """Whether the function is unknown, or is a wrapper that takes its signature and docstring from another."""
+    known = _known(project, handler)
+    outer = filter(None, (tree.enclosing(each, cst.FunctionDef) for each in known))
+    is_wrapper = any(is_decorated(each, "wraps") for each in known)
+    return not known or is_wrapper or any(_COPIES.search(tree.code(each)) for each in outer)
+
+
+def _known(project: Project, handler: Handler) -> list[cst.FunctionDef]:
+    known = [handler.function] if handler.function or not handler.passed else project.definitions(handler.passed)
+    return [each for each in known if isinstance(each, cst.FunctionDef)]
 
 
 @remembered
 def _any_function(project: Project) -> list[cst.FunctionDef]:
-    modules = (each for each in project.modules if not project.layout.is_test(each.path))
-    taken = {each.function for each in handlers(project)}
-    return [each for module in modules for each in module.nodes(cst.FunctionDef) if each not in taken]
+    """Of the modules that import no SDK, only those are parsed that show a return type which needs a fix."""
+    modules = dict.fromkeys([*project.modules, *project.matching(_RETURNS_A_BARE_LIST)])
+    taken = {each.function for each in handlers(project) if not is_opaque(project, each)}
+    own = (each for each in modules if not project.layout.is_test(each.path))
+    return [each for module in own for each in module.nodes(cst.FunctionDef) if each not in taken]
 
 
 def old_handlers(project: Project, *kinds: str) -> list[Handler]:

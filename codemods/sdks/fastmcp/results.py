@@ -9,6 +9,7 @@ import libcst as cst
 from codemods.model.annotations import spelled_out
 from codemods.model.parts import Handler
 from codemods.sdks import results
+from codemods.sdks.fastmcp.generation import came_from
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import last_name
@@ -41,6 +42,7 @@ def returns_content(project: Project, function: cst.FunctionDef) -> bool:
     return bool(_CONTENT.search(declared(project, function)))
 
 
+@remembered
 def is_bare_list(project: Project, function: cst.FunctionDef) -> bool:
     return bool(_BARE_LIST.fullmatch(declared(project, function)))
 
@@ -69,6 +71,7 @@ def _names(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
         yield from scopes.lookup(word, node)
 
 
+@remembered
 def has_aliases(project: Project, function: cst.FunctionDef) -> bool:
     """Whether the declared result may have fields with aliases, as another package's models may."""
     if returns_content(project, function):
@@ -84,7 +87,7 @@ def _may_have_aliases(cls: str | cst.ClassDef) -> bool:
     return bool(_ALIAS.search(tree.code(cls)) or is_configured) and "serialize_by_alias" not in tree.code(cls)
 
 
-def may_break_schema(project: Project, handler: Handler, function: cst.FunctionDef, *, wrapped_too: bool) -> bool:
+def may_break_schema(project: Project, handler: Handler, function: cst.FunctionDef) -> bool:
     """False where there is no output schema, or each `return` plainly fits it. What is no object gets wrapped."""
     if given := handler.option("output_schema"):
         return tree.code(given.value) not in ("None", "False")
@@ -92,7 +95,7 @@ def may_break_schema(project: Project, handler: Handler, function: cst.FunctionD
     if text in ("", "Any", "None") or returns_content(project, function):
         return False
     is_object = re.fullmatch(r"(?:[dD]ict|Mapping)(?:\[.*\])?|(?!List$|Tuple$|Sequence$)[A-Z]\w*", text)
-    if not is_object and not wrapped_too:
+    if not is_object and came_from(project, handler.method) != 2:
         return False
     others = [each for each in function.decorators if each is not handler.decorator]
     is_decorated = any(last_name(each.decorator) not in ("staticmethod", "classmethod") for each in others)

@@ -1,5 +1,6 @@
 """Finding the `fastmcp` servers that run a piece of code, and giving them middleware and extensions."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -7,6 +8,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor, Fix
 from codemods.model.classes import STANDALONE, constructor_bindings, is_test
+from codemods.model.flow import reads_of
 from codemods.model.parts import Handler
 from codemods.model.servers import is_same_server, servers_for
 from codemods.sdks.fastmcp.generation import importers
@@ -15,7 +17,6 @@ from codemods.sdks.install import can_set_up, name_server
 from codemods.surface.tables import surfaces_for
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.module import Span
 from codemods.syntax.nodes import argument, dotted, last_name, parameters
 from codemods.syntax.project import Project
 
@@ -88,14 +89,35 @@ def owners_of(project: Project, handlers: Iterable[Handler]) -> Iterator[cst.Cal
     """The servers that the handlers may be registered on."""
     for handler in handlers:
         known = made_by(project, handler.server) if handler.server else []
-        yield from known or servers_running(project, handler.method)
+        known = [*known, *_adopters(project).get(handler.function, ())]
+        if real := [each for each in known or servers_running(project, handler.method) if not _is_scratch(each)]:
+            yield from real
+        elif known and not is_test(project, handler.method):
+            yield from (each for each in all_servers(project) if not _is_scratch(each))
+
+
+@remembered
+def _adopters(project: Project) -> dict[cst.CSTNode | None, list[cst.Call]]:
+    """The servers that are handed a function which another's decorator may have made a component of."""
+    found: dict[cst.CSTNode | None, list[cst.Call]] = defaultdict(list)
+    for call, method in server_calls(project, "add_tool", "add_prompt", "add_resource", "add_template"):
+        for function in project.definitions(call.args[0].value) if call.args else ():
+            found[function] += made_by(project, method.value)
+    return dict(found)
+
+
+def _is_scratch(server: cst.Call) -> bool:
+    """Whether a function makes a server only to decorate with it, so that no client can reach it."""
+    uses = [last_name(tree.parent(each)) for each in reads_of(server)]
+    return bool(scopes.function_of(server) and uses) and {*uses} <= {"tool", "resource", "prompt"}
 
 
 def outermost(project: Project, servers: Iterable[cst.Call]) -> list[cst.Call]:
     """Those that clients reach: the servers themselves, or the ones that they are part of."""
     children = {each for _, child in compositions(project) for each in made_by(project, child)}
     served = {each for _, each in servings(project)}
-    return [each for each in with_parents(project, servers) if each not in children or each in served]
+    real = (each for each in with_parents(project, servers) if not _is_scratch(each))
+    return [each for each in real if each not in children or each in served]
 
 
 @remembered
@@ -107,8 +129,7 @@ def servings(project: Project) -> list[tuple[cst.Call, cst.Call]]:
 
 def servers_of(project: Project, handler: Handler) -> list[cst.Call]:
     """The servers that a handler is registered on, and those that they are part of."""
-    known = made_by(project, handler.server) if handler.server else []
-    return with_parents(project, known) or servers_running(project, handler.method)
+    return with_parents(project, dict.fromkeys(owners_of(project, [handler])))
 
 
 @remembered
@@ -163,7 +184,7 @@ def can_follow(server: cst.Call) -> bool:
 
 
 def _initialised(call: cst.Call) -> str:
-    """`self`, for a `super().__init__()` on a line of its own, and `b` for the second in `a, b = first, second`."""
+    """`self` for `super().__init__()`; `b` for the second in `a, b = first, second`, or in `b = given or second`."""
     function, parent = scopes.function_of(call), tree.parent(call)
     line = tree.statement(call)
     if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
@@ -171,6 +192,10 @@ def _initialised(call: cst.Call) -> str:
     match line.body[0]:
         case cst.Assign(targets=[cst.AssignTarget(cst.Tuple(names))], value=cst.Tuple(values)) if parent in values:
             return next(dotted(name.value) for name, value in zip(names, values, strict=False) if value is parent)
+        case cst.Assign(targets=[cst.AssignTarget(name)], value=value) if value is parent:
+            is_choice = isinstance(value, cst.IfExp) and "None" not in map(tree.code, (value.body, value.orelse))
+            is_default = isinstance(value, cst.BooleanOperation) and isinstance(value.operator, cst.Or)
+            return dotted(name) if is_choice or is_default else ""
     is_initialiser = last_name(call.func) == "__init__" and parent is line.body[0]
     return dotted(function.params.params[0].name) if is_initialiser and function and function.params.params else ""
 
@@ -193,43 +218,18 @@ def lacking(project: Project, part: str, servers: Iterable[cst.Call]) -> list[cs
 
 def adding(server: cst.Call, kind: Literal["middleware", "transform"], part: str, arguments: str = "") -> Fix | None:
     """Gives a server an instance of a support class: the first middleware, or the transform nearest its components."""
-    if kind == "middleware":
-        has_others = bool(argument(server, "middleware")) or any(each.star for each in server.args)
-        call = "middleware.insert(0, {})" if has_others else "add_middleware({})"
-    else:
-        has_others = any(argument(server, each) for each in ("transforms", "tool_transformations"))
-        call = "local_provider.add_transform({})" if has_others else "add_transform({})"
-
-    def fix(editor: Editor) -> None:
-        follow(editor, server, call.format(f"{editor.name(f'mcp_support.{part}', server)}({arguments})"))
-
-    return fix if can_follow(server) else None
+    install = lead if kind == "middleware" else _transform
+    return (lambda editor: install(editor, server, f"mcp_support.{part}", arguments)) if can_follow(server) else None
 
 
-def can_lead(project: Project, server: cst.Call) -> bool:
-    return _takes_middleware(project, server) or can_follow(server)
+def lead(editor: Editor, server: cst.Call, cls: str, arguments: str = "") -> None:
+    """Puts middleware before any that the server is made with, or may be. See `can_follow`."""
+    is_open = own_constructors(editor.project, server) or any(each.star for each in server.args)
+    is_first = is_open or argument(server, "middleware") or cls.endswith(".SuspendOnQuestions")
+    method = "middleware.insert(0, " if is_first else "add_middleware("
+    follow(editor, server, f"{method}{editor.name(cls, server)}({arguments}))")
 
 
-def _takes_middleware(project: Project, server: cst.Call) -> bool:
-    given = argument(server, "middleware")
-    if own_constructors(project, server):
-        return False
-    return isinstance(given.value, cst.List) if given else not any(each.star for each in server.args)
-
-
-def lead(editor: Editor, server: cst.Call, middleware: str) -> None:
-    """Makes an instance of the class with this dotted name a server's first middleware. See `can_lead`."""
-    project, code = editor.project, f"{editor.name(middleware, server)}()"
-    given = argument(server, "middleware")
-    if not _takes_middleware(project, server):
-        follow(editor, server, f"middleware.insert(0, {code})")
-    elif given is None:
-        editor.add_argument(server, f"middleware=[{code}]")
-    elif isinstance(given.value, cst.List) and given.value.elements:
-        module, start = tree.module_of(server), tree.span(given.value.elements[0]).start
-        if module.starts_line(start):
-            editor.insert_at_line(module, start, f"{code},")
-        else:
-            editor.replace_span(server, Span(start, start), f"{code}, ")
-    else:
-        editor.replace(given.value, f"[{code}]")
+def _transform(editor: Editor, server: cst.Call, cls: str, arguments: str) -> None:
+    has_others = any(argument(server, each) for each in ("transforms", "tool_transformations"))
+    follow(editor, server, f"{'local_provider.' * has_others}add_transform({editor.name(cls, server)}({arguments}))")

@@ -25,6 +25,7 @@ CLIENT = "from mcp.client.auth import OAuthClientProvider\n"
         OLD + "mcp.run('sse')  # MCP704 warning",
         NEW + "mcp.sse_app()  # MCP704 warning",
         STANDALONE + "mcp.http_app(transport='sse')  # MCP704 warning",
+        STANDALONE + "mcp.run(os.getenv('MCP_TRANSPORT', 'sse'))  # MCP704 warning",
         "from mcp.server import sse\nsse.SseServerTransport('/m')  # MCP704 warning",
         "from mcp.client.sse import sse_client\nsse_client(url)  # MCP704 warning",
         AUTH + "ClientRegistrationOptions(enabled=True)  # MCP705 warning",

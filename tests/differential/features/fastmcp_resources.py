@@ -22,7 +22,6 @@ FEATURES = [
         "",
         "[1]",
         options=", mime_type='application/json', meta={'m': 1}",
-        harmless={"repeat its `meta`": r"list://a .*_meta: nothing"},
     ),
     serving("none", "none://a", "", "None"),
     serving("failing", "failing://a", "", "1 / 0"),

@@ -41,7 +41,7 @@ OTHER_OBJECTS = """
         try:
             await httpx.AsyncClient().get(URL)
         except httpx.ConnectError:
-            return frame.sample(1), draw.__name__
+            print(frame.sample(1), draw.__name__)
 
     @mcp.tool
     def blocking():

@@ -22,6 +22,9 @@ ALWAYS_RUN = (
     "form-mill",
     "form-pantry",
     "form-guarded",
+    "form-made-on-another-server",
+    "form-registered-twice",
+    "form-traced-by-a-helper",
 )
 """The features of the differential suite that are not left to its sample: who is let in, and whose code runs."""
 
@@ -30,6 +33,36 @@ ALWAYS_RUN = (
 def test_same_in_both_eras(subject, tmp_path):
     result = judge(subject, tmp_path)
     assert result.verdict == "same", result.notes
+
+
+STARTS_A_LOOP = """
+    import asyncio
+
+    from fastmcp import Client, FastMCP
+
+    import weather
+
+    mcp = FastMCP("shop")
+
+
+    @mcp.tool
+    def forecast() -> str:
+        return weather.fetch()
+
+
+    async def main():
+        async with Client(mcp) as client:
+            print((await client.call_tool("forecast")).data)
+
+
+    asyncio.run(main())
+"""
+
+
+def test_a_tool_whose_helper_starts_a_loop_stays_on_its_thread(tmp_path):
+    weather = "import asyncio\n\ndef fetch():\n    return asyncio.run(asyncio.sleep(0, 'rain'))\n"
+    files = {"server.py": STARTS_A_LOOP, "weather.py": weather}
+    fixed_script(tmp_path, files, old="fastmcp3", new="fastmcp4", pin="fastmcp>=2.3")
 
 
 SCRIPT = """
