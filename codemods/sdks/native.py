@@ -85,7 +85,8 @@ def context_reads(project: Project, handler: Handler) -> list[cst.Attribute]:
     if project.paths_mentioning(".request_handlers"):
         return []
     wanted = f"{dotted(getattr(handler.method, 'value', None))}.request_context"
-    return [each for each in tree.inside(handler.function.body, cst.Attribute) if dotted(each) == wanted]
+    reads = tree.module_of(handler.function).attributes("request_context", tree.extent(handler.function.body))
+    return [each for each in reads if dotted(each) == wanted]
 
 
 @remembered
@@ -414,8 +415,7 @@ def _gap(statement: cst.CSTNode) -> str:
 
 def _names(outer: cst.CSTNode, spelling: str) -> list[cst.Name]:
     """The variables with this spelling."""
-    found = (each for each in tree.inside(outer, cst.Name) if each.value == spelling)
-    return [each for each in found if scopes.is_use(each) or scopes.binder(each)]
+    return [each for each in tree.names_in(outer, spelling) if scopes.is_use(each) or scopes.binder(each)]
 
 
 def _free(name: str, function: cst.FunctionDef, prefix: str) -> str:
