@@ -132,8 +132,12 @@ class Editor:
         self._add(module, edit_list(module, [module.span(each, parentheses=True) for each in items], (), added))
 
     def add_parameter(self, function: cst.FunctionDef, code: str, *, last: bool = False) -> None:
-        """Before those that have a default, unless it is to be `last`. The function must have a parameter."""
+        """Before those that have a default, unless it is to be `last`."""
         module, given = tree.module_of(function), [*function.params.params] or parameters(function)
+        if not given:
+            opening = module.text.index("(", tree.span(function.name).end) + 1
+            self._add(module, Patch(Span(opening, opening), code))
+            return
         later = next((each for each in given if each.default and each in function.params.params and not last), None)
         start = tree.span((later or given[-1]).name).start
         gap = module.tree.default_newline + module.indent_at(start) if module.starts_line(start) else " "

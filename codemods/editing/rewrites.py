@@ -22,6 +22,10 @@ def replace(node: cst.CSTNode, code: str, editor: Editor) -> None:
     editor.replace(node, code)
 
 
+def give_by_keyword(positional: cst.Arg, keyword: str, editor: Editor) -> None:
+    editor.replace(positional.value, f"{keyword}={editor.text(positional.value)}")
+
+
 def drop_attribute(attribute: cst.Attribute, editor: Editor) -> None:
     """Makes `x.name` into `x`."""
     editor.replace(attribute, editor.text(attribute.value))

@@ -237,8 +237,8 @@ def later_uses(name: cst.Name, after: cst.CSTNode) -> list[cst.Name]:
     function = scopes.function_of(name)
     loops = [each for each in tree.ancestors(after) if isinstance(each, cst.For | cst.While)]
     start = tree.span(loops[-1]).start if loops else tree.span(after).end
-    found = tree.inside(function.body, cst.Name) if function else []
-    return [each for each in found if each.value == name.value and each is not name and tree.span(each).start >= start]
+    found = tree.names_in(function.body, name.value) if function else []
+    return [each for each in found if each is not name and tree.span(each).start >= start]
 
 
 def _pins(call: cst.Call) -> bool:

@@ -57,6 +57,12 @@ def constructor_bindings(project: Project, call: cst.Call) -> list[cst.CSTNode]:
     return [name for each in lineage for name in scopes.members(each, "__init__")]
 
 
+def is_base(reference: cst.CSTNode) -> bool:
+    parent = tree.parent(reference)
+    parent = tree.parent(parent) if isinstance(parent, cst.Subscript) else parent
+    return isinstance(parent, cst.Arg) and isinstance(tree.parent(parent), cst.ClassDef)
+
+
 def is_unported(project: Project, node: cst.CSTNode) -> bool:
     """For code that both SDKs accept and read differently: whether it was written for the old one."""
     eras = {era(project, node), era(project, node, "fastmcp")}

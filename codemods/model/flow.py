@@ -1,5 +1,6 @@
 """Follows a value, a function or an exception to the places that get it."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 
@@ -7,8 +8,9 @@ import libcst as cst
 
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import last_name, parameters
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
+from codemods.syntax.selection import importers_of
 
 _LOOKUPS = ("get", "setdefault", "pop", "set", "hget", "hset", "hgetall", "setex")
 _CONVERSIONS = ("id", "str", "hash", "repr", "ref", "cast")
@@ -44,11 +46,10 @@ def next_holders(project: Project, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
             yield call
         case cst.Return() if function := scopes.function_of(parent):
             yield from filter(None, map(tree.call_of, project.mentions(function)))
-        case cst.Arg() if isinstance(callee := tree.parent(parent), cst.Call):
-            if last_name(callee.func) in _CONVERSIONS:
-                yield callee
-            elif not isinstance(node, cst.FormattedString):
-                yield from _received(project, callee, parent)
+        case cst.Arg() if conversion := given_to(node, *_CONVERSIONS):
+            yield conversion
+        case cst.Arg() if not isinstance(node, cst.FormattedString):
+            yield from (use for each in receivers(project, node) for use in readers(each))
 
 
 def is_passed_on(project: Project, node: cst.CSTNode) -> bool:
@@ -62,18 +63,19 @@ def readers(binding: cst.Name) -> list[cst.Name]:
     return [use for use in scopes.uses(binding) if binding in scopes.bindings(use)]
 
 
-def _received(project: Project, call: cst.Call, passed: cst.Arg) -> Iterator[cst.Name]:
-    for function in project.definitions(call.func):
-        is_own = tree.module_of(function).path not in project.support
-        if isinstance(function, cst.FunctionDef) and is_own and not passed.star:
-            named = [each for each in parameters(function) if each.name.value not in ("self", "cls")]
-            for position, parameter in enumerate(named):
-                if (
-                    parameter.name.value == passed.keyword.value
-                    if passed.keyword
-                    else position == call.args.index(passed)
-                ):
-                    yield from readers(parameter.name)
+def given_to(value: cst.CSTNode, *callees: str) -> cst.Call | None:
+    """The call that a value is an argument of. With names, only if that is of a function or method so named."""
+    passed = tree.parent(value)
+    call = tree.parent(passed) if isinstance(passed, cst.Arg) else None
+    return call if isinstance(call, cst.Call) and (not callees or last_name(call.func) in callees) else None
+
+
+def receivers(project: Project, value: cst.CSTNode) -> Iterator[cst.Name]:
+    """The parameters of the project's functions that an argument becomes."""
+    for function in project.definitions(call.func) if (call := given_to(value)) else ():
+        if call and isinstance(function, cst.FunctionDef) and tree.module_of(function).path not in project.support:
+            names = [each.name for each in parameters(function) if each.name.value not in ("self", "cls")]
+            yield from (name for at, name in enumerate(names) if argument(call, name.value, at) is tree.parent(value))
 
 
 def keyed_access(node: cst.CSTNode) -> cst.CSTNode | None:
@@ -82,10 +84,8 @@ def keyed_access(node: cst.CSTNode) -> cst.CSTNode | None:
     if isinstance(parent, cst.Index):
         access = tree.enclosing(parent, cst.Subscript)
         return None if tree.enclosing(node, cst.Annotation) else access
-    call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-    if isinstance(call, cst.Call) and call.args[0] is parent and isinstance(call.func, cst.Attribute):
-        return call if call.func.attr.value in _LOOKUPS else None
-    return None
+    call = given_to(node, *_LOOKUPS)
+    return call if call and call.args[0] is parent and isinstance(call.func, cst.Attribute) else None
 
 
 def membership(node: cst.CSTNode) -> cst.Comparison | None:
@@ -103,9 +103,10 @@ def mentions(project: Project, function: cst.FunctionDef) -> list[cst.CSTNode]:
     scope = scopes.scope_of(function)
     if isinstance(scope, cst.FunctionDef):
         return found
-    owner = "" if isinstance(scope, cst.ClassDef) else re.escape(module.path.stem)
-    takes = re.compile(rf"{owner}\.{name}\b|import[ \t]+(?:\([^)]*|[^\n]*)\b{name}\b".encode())
-    paths = (path for path in project.paths_mentioning(name) if takes.search(project.files[path]))
+    dotted = f".{name}" if isinstance(scope, cst.ClassDef) else f"{module.path.stem}.{name}"
+    reads = re.compile(os.fsencode(rf"{re.escape(dotted)}\b")).search
+    near = project.paths_mentioning(dotted if dotted[0] == "." else f"{module.path.stem}.")
+    paths = sorted({*importers_of(project, name), *(path for path in near if reads(project.files[path]))})
     for other in filter(None, map(project.load, paths)):
         for each in other.names(name):
             reference = tree.reference(each)

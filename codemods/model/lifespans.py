@@ -7,7 +7,7 @@ from enum import IntEnum
 import libcst as cst
 
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE
-from codemods.model.flow import carriers, is_passed_on, next_holders, readers
+from codemods.model.flow import carriers, given_to, is_passed_on, next_holders, readers
 from codemods.model.library import MUTATORS, Shape, known_call
 from codemods.model.sharing import is_target
 from codemods.model.usage import product_mentioning
@@ -33,7 +33,7 @@ _SHARED_BY_NATURE = re.compile(
 )
 """Matches a call whose object leads out of the process, by its name or by what it is given."""
 _SLOW_TO_MAKE = re.compile(r"(?i)load|pretrained|model|pipeline|transformer")
-_CHANGES_ARGUMENT = re.compile(r"heapp\w+|insort\w*|next|shuffle|setattr")
+_CHANGE_ARGUMENT = ("heappush", "heappop", "insort", "next", "shuffle", "setattr")
 _OPENS = re.compile(r"(?i)connect|client|pool|engine")
 _FROM_THE_CALLER = re.compile(r"\.request\b|headers|access_token|\.elicit|client_params")
 _SETS = re.compile(r"(set|use|switch|select|change)_\w+|log_?in|sign_?in|authenticate|authorize|chdir|cwd|goto")
@@ -81,7 +81,7 @@ def _weights(project: Project, holder: cst.CSTNode, made: list[cst.CSTNode], hop
         if not methods:
             is_inner = bool(made) and holder not in (part, part.value)
             yield _weight(project, call, part, made or [*_makers(project, part.value)], is_inner=is_inner)
-    elif _CHANGES_ARGUMENT.fullmatch(last_name(getattr(parent and tree.parent(parent), "func", None))):
+    elif given_to(part, *_CHANGE_ARGUMENT):
         yield _Remembers.YES
     for each in next_holders(project, call or part) if hops and (not call or last_name(part) == "get") else ():
         yield from _weights(project, each, made if part is holder else [], hops - 1)

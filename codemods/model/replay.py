@@ -10,6 +10,7 @@ from codemods.model import library
 from codemods.model.asking import Asking, catches_all, reraises
 from codemods.model.calls import RECORDERS, construct, later_uses
 from codemods.model.effects import SUPPRESS, outermost_frame
+from codemods.model.flow import readers
 from codemods.model.frames import Frame, is_repeatable
 from codemods.model.library import Does, Shape
 from codemods.model.ownership import SCALAR, UNKNOWN, Owner, is_carried
@@ -25,7 +26,6 @@ from codemods.model.steps import (
     declaration,
     operands_of,
     quoted,
-    readers,
     targets_of,
 )
 from codemods.syntax import scopes, tree
@@ -156,7 +156,7 @@ class Plan:
         if (
             any(self._asks(each) or (exits.returned and tree.inside(each, cst.Return)) for each in run)
             or not all(any(tree.contains(each, loop) for each in run) for loop in loops)
-            or not all(always_sets(run, name) for name in left)
+            or not all(any(always_sets(each, name) for each in run) for name in left)
             or re.search(r"\b(first_time|once(_as\w*)?|unchanged)\(", "".join(map(tree.code, run)))
         ):
             return False

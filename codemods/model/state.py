@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import libcst as cst
 
 from codemods.model.classes import is_a, is_unknown
-from codemods.model.flow import carriers, is_passed_on, keyed_access, membership
+from codemods.model.flow import carriers, given_to, is_passed_on, keyed_access, membership
 from codemods.model.lifespans import kept_in_lifespan
 from codemods.model.usage import in_product, is_session, product_mentioning, product_modules, strings
 from codemods.syntax import scopes, tree
@@ -57,9 +57,8 @@ def _looked_up(key: cst.CSTNode) -> cst.CSTNode | None:
         return test
     if isinstance(parent, cst.Attribute) and scopes.assigned(parent):
         return None if parent.attr.value.startswith(("send_", "_receive", "_handle")) else parent
-    call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-    is_set = isinstance(call, cst.Call) and last_name(call.func) == "setattr" and call.args[0] is parent
-    return call if is_set else keyed_access(key)
+    call = given_to(key, "setattr")
+    return call if call and call.args[0] is parent else keyed_access(key)
 
 
 def _guards_collecting(test: cst.Comparison) -> bool:
@@ -110,12 +109,9 @@ def _is_fastmcp_context(project: Project, node: cst.CSTNode) -> bool:
 
 
 def _of_context(project: Project, *names: str) -> list[cst.Attribute]:
-    modules = product_mentioning(project, *(f".{each}" for each in names)) if any(_fastmcp_users(project)) else []
+    is_used = project.matching(rb"fastmcp(?:(?<=from fastmcp)|(?<=import fastmcp))\b")
+    modules = product_mentioning(project, *(f".{each}" for each in names)) if is_used else []
     return [each for each in project.attributes_in(modules, *names) if _is_fastmcp_context(project, each.value)]
-
-
-def _fastmcp_users(project: Project) -> Iterator[object]:
-    return filter(None, (re.search(r"(?:from|import) fastmcp\b", each.text) for each in project.modules))
 
 
 def _session_ids(project: Project) -> list[cst.CSTNode]:

@@ -1,6 +1,6 @@
 """The steps that a replayed handler records, what can stand in their way, and the syntax that decides."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import libcst as cst
@@ -65,27 +65,22 @@ def can_defer(node: cst.CSTNode) -> bool:
     return not (is_bound or is_part or isinstance(node, cst.StarredElement) or "super()" in tree.code(node))
 
 
-def readers(binding: cst.Name) -> list[cst.Name]:
-    function = scopes.function_of(binding)
-    names = (each for each in tree.inside(function or binding, cst.Name) if each.value == binding.value)
-    return [each for each in names if scopes.is_use(each) and binding in scopes.bindings(each)]
-
-
-def always_sets(statements: Sequence[cst.CSTNode], name: str) -> bool:
-    """Whether every way to the end of these statements assigns to a variable."""
-
-    def sets(node: cst.CSTNode | None) -> bool:
-        match node:
-            case cst.SimpleStatementLine():
-                return always_sets(node.body, name)
-            case cst.With() | cst.Else() | cst.ExceptHandler():
-                return "suppress" not in tree.code(node) and always_sets(node.body.body, name)
-            case cst.If():
-                return always_sets(node.body.body, name) and sets(node.orelse)
-            case cst.Try():
-                return (always_sets(node.body.body, name) or sets(node.orelse)) and all(map(sets, node.handlers))
-        targets = targets_of(node) if node and getattr(node, "value", None) else []
-        bound = (each.value for target in targets for each in tree.inside(target, cst.Name) if scopes.binder(each))
-        return isinstance(node, cst.Return | cst.Raise) or name in bound
-
-    return any(map(sets, statements))
+def always_sets(node: cst.CSTNode | None, name: str) -> bool:
+    """Whether every way through a statement or a block returns, raises or assigns to a variable."""
+    match node:
+        case cst.IndentedBlock() | cst.SimpleStatementSuite() | cst.SimpleStatementLine():
+            return any(always_sets(each, name) for each in node.body)
+        case cst.If():
+            return always_sets(node.body, name) and always_sets(node.orelse, name)
+        case cst.With() if any("suppress" in tree.code(each.item) for each in node.items):
+            return False
+        case cst.Else() | cst.With() | cst.ExceptHandler() | cst.MatchCase():
+            return always_sets(node.body, name)
+        case cst.Try():
+            is_set = always_sets(node.body, name) or always_sets(node.orelse, name)
+            return is_set and all(always_sets(each, name) for each in node.handlers)
+        case cst.Match(cases=[*_, cst.MatchCase(pattern=cst.MatchAs(pattern=None), guard=None)]):
+            return all(always_sets(each, name) for each in node.cases)
+    targets = targets_of(node) if name and node and getattr(node, "value", None) else []
+    is_bound = any(scopes.binder(each) for target in targets for each in tree.names_in(target, name))
+    return is_bound or isinstance(node, cst.Return | cst.Raise)

@@ -87,7 +87,7 @@ def _filled(frame: Frame, binding: cst.Name, value: Value) -> Value:
     if value.shape is Shape.SCALAR or value.owner is not Owner.OWN or frame.function is None:
         return value
     added = []
-    for use in (each for each in tree.inside(frame.function.body, cst.Name) if each.value == binding.value):
+    for use in tree.names_in(frame.function.body, binding.value):
         access = tree.parent(use)
         if isinstance(access, cst.Attribute | cst.Subscript) and access.value is use:
             call = tree.call_of(access) if last_name(access) in library.MUTATORS else None

@@ -21,6 +21,7 @@ from codemods.syntax.memory import remembered
 from codemods.syntax.module import Span
 from codemods.syntax.nodes import argument, dotted, last_name, parameters
 from codemods.syntax.project import Project
+from codemods.syntax.selection import importers_of
 
 _MOST_RETURNS = 12
 """A dispatcher with more keeps them, behind one handler that builds the result."""
@@ -66,12 +67,13 @@ def _is_named_elsewhere(project: Project, function: cst.FunctionDef) -> bool:
 @remembered
 def _files_naming(project: Project, name: str) -> tuple[set[Path], set[Path]]:
     """Those that may use another module's function of this name, and those that list it in `__all__`."""
-    naming, exporting = set(), set()
+    naming, exporting = importers_of(project, name), set()
     others = re.compile(rf"def {name}\b|@[\w.]+\.{name}\(|(?i:session|client)\w*\.{name}\b|#.*".encode())
-    named = re.compile(rf"""\.{name}\b|["']{name}["']|import (?:\([^)]*|.*)\b{name}\b""".encode())
+    named, word = re.compile(rf"""\.{name}\b|["']{name}["']""".encode()), name.encode()
     for path in project.paths_mentioning(name):
-        data = others.sub(b"", project.files[path])
-        if named.search(data) or (b"import *" in data and name.encode() in data):
+        data = project.files[path]
+        lines = others.sub(b"", b"\n".join(line for line in data.splitlines() if word in line))
+        if named.search(lines) or (word in lines and b"import *" in data):
             naming.add(path)
         if re.search(rf"__all__[^]]*\b{name}\b".encode(), data):
             exporting.add(path)
@@ -263,9 +265,9 @@ def _checks_output(project: Project, handler: Handler) -> bool:
 @remembered
 def _may_have_output_schemas(project: Project) -> bool:
     """Whether a tool may have an output schema: one is named, or tools are made from data or by another server."""
-    pattern = re.compile(rb"outputSchema|\bTool\(\s*\*\*|\bTool\.model_validate|await [\w.]+\.list_tools\(")
-    paths = product_paths(project, "Tool", "outputSchema")
-    is_named = any(pattern.search(project.files[path]) for path in paths)
+    patterns = rb"outputSchema", rb"Tool(?<!\wTool)(?:\(\s*\*\*|\.model_validate)", rb"await [\w.]+\.list_tools\("
+    texts = (project.files[path] for path in product_paths(project, "Tool", "outputSchema"))
+    is_named = any(re.search(each, data) for data in texts for each in patterns)
     are_foreign = project.paths_mentioning(".list_tools()") and not any(project.calls_to("mcp.types.Tool"))
     return bool(is_named or are_foreign)
 
@@ -302,13 +304,11 @@ def _reads_context(project: Project, function: cst.FunctionDef) -> bool:
 
 def _may_raise(project: Project, function: cst.FunctionDef) -> bool:
     """False for a function that only puts SDK models together."""
+    if len(function.body.body) != 1 + bool(function.get_docstring()) or "request_c" in tree.code(function):
+        return True
     calls = [each.func for each in tree.inside(function.body, cst.Call) if last_name(each.func) != "model_json_schema"]
     is_model = all(any(name.startswith("mcp.types.") for name in project.qualified(each)) for each in calls)
-    is_one_line = len(function.body.body) == 1 + bool(function.get_docstring())
-    reads_context = "request_c" in tree.code(function)
-    return (
-        reads_context or not (is_model and is_one_line) or any(tree.inside(function.body, each) for each in _MAY_RAISE)
-    )
+    return not is_model or any(tree.inside(function.body, each) for each in _MAY_RAISE)
 
 
 @remembered

@@ -13,7 +13,7 @@ from codemods.editing.rewrites import literal
 from codemods.model.asking import Asking
 from codemods.model.classes import CONTEXT, HIGH_LEVEL, STANDALONE, is_a, is_test
 from codemods.model.effects import outermost_frame
-from codemods.model.flow import is_dead
+from codemods.model.flow import is_dead, reads_of
 from codemods.model.handlers import is_wrapped
 from codemods.model.library import Does
 from codemods.model.parts import Handler, Question, Server
@@ -175,11 +175,8 @@ def _needs_final_results(
 ) -> bool:
     """False for a wrapper that only checks, logs and returns the result."""
     is_wrapper = others is not None or function.name.value == last_name(call.func)
-    holder = tree.parent(tree.parent(call) or call)
-    target = holder.targets[0].target if isinstance(holder, cst.Assign) else None
-    named = tree.inside(function.body, cst.Name) if target else []
-    uses = [each for each in named if each is not target and each.value == last_name(target)]
-    is_returned = all(isinstance(each, cst.Return) for each in [*map(tree.parent, uses)] or [holder])
+    reads = reads_of(tree.parent(call) or call)
+    is_returned = bool(reads) and all(isinstance(tree.parent(each), cst.Return) for each in reads)
     frame = outermost_frame(project, frozenset([call, *(others or ())])).called(function, None)
     return not is_wrapper or not is_returned or bool(frame.does(function.body) & Does.ACTS)
 
@@ -248,11 +245,7 @@ def _wrappers(handler: Handler, function: cst.FunctionDef) -> Iterator[cst.BaseE
 def _add_context(handler: Handler, function: cst.FunctionDef, editor: Editor) -> None:
     cls = editor.name("fastmcp.Context" if handler.flavour == "fastmcp" else "mcp.server.mcpserver.Context", function)
     name = next(each for each in ("ctx", "context", "mcp_context") if not scopes.lookup(each, function.body))
-    if parameters(function):
-        editor.add_parameter(function, f"{name}: {cls} | None = None", last=True)
-    else:
-        opening = tree.module_of(function).text.index("(", tree.span(function.name).end) + 1
-        editor.replace_span(function, Span(opening, opening), f"{name}: {cls} | None = None")
+    editor.add_parameter(function, f"{name}: {cls} | None = None", last=True)
 
 
 def _prepare(editor: Editor) -> None:

@@ -6,6 +6,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.lines import start_with_comments
+from codemods.editing.patches import GAP
 from codemods.model.classes import CONTEXT, HIGH_LEVEL
 from codemods.model.effects import outermost_frame
 from codemods.model.library import Does
@@ -104,9 +105,13 @@ def lift(planned: Lift, editor: Editor) -> None:
     taken = [each for each in parameters(tool) if each.name.value in read]
     signature = ", ".join(each.name.value + _annotation(each) for each in taken)
     arguments = editor.quote(Span(tree.span(call.func).end, tree.span(call).end))
-    body = [*map(tree.code, planned.preparation), f"return {marker}{arguments}"]
+    module, line = tree.module_of(tool), tree.statement(call)
+    above = Span(start_with_comments(line), module.line_at(tree.span(line).start).start)
+    comments = [each.strip() for each in module.text[slice(*above)].splitlines()]
+    editor.replace_span(line, above, GAP)
+    body = [*map(tree.code, planned.preparation), *comments, f"return {marker}{arguments}"]
     resolver = "\n    ".join([f"def {_resolver_name(tool)}({signature}) -> {returns}:", *body])
-    editor.insert_at_line(tree.module_of(tool), start_with_comments(tool), f"{resolver}\n\n")
+    editor.insert_at_line(module, start_with_comments(tool), f"{resolver}\n\n")
     resolve = f"{name('mcp.server.mcpserver.Resolve')}({_resolver_name(tool)})"
     parameter = f"{planned.answer}: {name('typing.Annotated')}[{answer}, {resolve}]"
     if context := _spent_context(planned):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.editing.editor import Editor
+from codemods.model.steps import always_sets
 from codemods.sdks.lowlevel import Route
 from codemods.syntax import scopes, tree
 from codemods.syntax.project import Project
@@ -21,24 +22,7 @@ def returns(function: cst.FunctionDef) -> list[cst.Return]:
 def returned(function: cst.FunctionDef) -> list[cst.BaseExpression] | None:
     """The expression of each `return`, or None if the function may end without one."""
     values = [each.value for each in returns(function)]
-    return [*filter(None, values)] if all(values) and _always_leaves(function.body) else None
-
-
-def _always_leaves(node: cst.CSTNode | None) -> bool:
-    match node:
-        case cst.IndentedBlock() | cst.SimpleStatementSuite() | cst.SimpleStatementLine():
-            return any(map(_always_leaves, node.body))
-        case cst.If():
-            return _always_leaves(node.body) and _always_leaves(node.orelse)
-        case cst.With() if "suppress" in tree.code(node.items[-1].item):
-            return False
-        case cst.Else() | cst.With() | cst.ExceptHandler() | cst.MatchCase():
-            return _always_leaves(node.body)
-        case cst.Try():
-            return any(map(_always_leaves, (node.body, node.orelse))) and all(map(_always_leaves, node.handlers))
-        case cst.Match(cases=[*_, cst.MatchCase(pattern=cst.MatchAs(pattern=None), guard=None)]):
-            return all(map(_always_leaves, node.cases))
-    return isinstance(node, cst.Return | cst.Raise)
+    return [*filter(None, values)] if all(values) and always_sets(function.body, "") else None
 
 
 def _behind(project: Project, value: cst.CSTNode, hops: int = _MAX_HOPS) -> list[cst.CSTNode]:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import libcst as cst
 
@@ -25,9 +25,8 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, parameters, string_value
 from codemods.syntax.project import Project
 
-_KEYS: tuple[Key, ...] = ("session object", "session id", "header", "context", "lifespan")
 _HANDLES = {"fastmcp": "mcp_support.offer_handles", "mcp": "mcp_support.serve_handles"}
-_STATELESS = re.compile(r"\bstateless(_http)?\s*=\s*True")
+_STATELESS = re.compile(r"stateless(?<!\wstateless)(_http)?\s*=\s*True")
 _BY_HAND = "Return a handle from the tool that creates the state, and take it as an argument in the others."
 _BY_FIX = "`--unsafe-fixes` adds the tool `open_session`, and a `session` argument to the tools that need one."
 _MAY_REMEMBER = "This object from the lifespan may remember a session's calls"
@@ -171,7 +170,7 @@ def _has_handles(project: Project, server: Server) -> bool:
 
 
 def _at_risk_on(project: Project, servers: list[Server]) -> list[State]:
-    found = (each for key in _KEYS for each in states(project, key) if _is_at_risk(project, each))
+    found = (each for key in get_args(Key) for each in states(project, key) if _is_at_risk(project, each))
     return [each for each in found if set(_servers(project, each)) & set(servers)]
 
 

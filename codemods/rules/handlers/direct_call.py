@@ -15,6 +15,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import FASTMCP, HIGH_LEVEL, is_a, is_test
+from codemods.model.flow import given_to
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
@@ -31,8 +32,8 @@ def check(project: Project) -> Iterator[Hit]:
         function, parent = scopes.function_of(call), tree.parent(call)
         if function and function.name.value == "call_tool" and tree.code(call).startswith("super("):
             continue
-        runner = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-        is_run = isinstance(runner, cst.Call) and tree.code(runner.func).endswith(("run", "run_until_complete"))
+        runner = given_to(call)
+        is_run = runner and tree.code(runner.func).endswith(("run", "run_until_complete"))
         result = parent if isinstance(parent, cst.Await) else runner if is_run else None
         if result is None:
             yield Hit(call, _MESSAGE, remedy="Read `content` and `structured_content`.", severity="warning")
@@ -77,14 +78,13 @@ def _only_delegates(method: cst.FunctionDef) -> bool:
             passed_on.update(scopes.uses(name))
         elif not isinstance(holder, cst.Return):
             return False
-    is_free = not any(each.value == "context" for each in tree.inside(method, cst.Name))
-    return bool(results) and is_free and all(each.value in passed_on for each in tree.inside(method, cst.Return))
+    returns = tree.inside(method, cst.Return)
+    return bool(results) and not tree.names_in(method, "context") and all(each.value in passed_on for each in returns)
 
 
 def _pass_context(method: cst.FunctionDef, editor: Editor) -> None:
-    editor.add_parameter(
-        method, f"context: {editor.name('mcp.server.mcpserver.Context', method)} | None = None", last=True
-    )
+    context = editor.name("mcp.server.mcpserver.Context", method)
+    editor.add_parameter(method, f"context: {context} | None = None", last=True)
     for call in _delegations(method):
         editor.add_argument(call, "context=context")
     if method.returns:

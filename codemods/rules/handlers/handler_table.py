@@ -14,37 +14,24 @@ import libcst as cst
 from codemods.editing.editor import Editor, Fix
 from codemods.model.classes import LOW_LEVEL, seems
 from codemods.rule import Hit, rule
+from codemods.sdks.lowlevel import METHODS
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
-_PAGE = "PaginatedRequestParams"
 _ROUTES = {
+    **{
+        route.result.replace("Result", "Request") or route.params.removesuffix("Params"): (route.method, route.params)
+        for route in METHODS.values()
+    },
     "PingRequest": ("ping", "RequestParams"),
-    "ListToolsRequest": ("tools/list", _PAGE),
-    "ListPromptsRequest": ("prompts/list", _PAGE),
-    "ListResourcesRequest": ("resources/list", _PAGE),
-    "ListResourceTemplatesRequest": ("resources/templates/list", _PAGE),
-    "ListTasksRequest": ("tasks/list", _PAGE),
+    "ListTasksRequest": ("tasks/list", "PaginatedRequestParams"),
+    "GetTaskRequest": ("tasks/get", "GetTaskRequestParams"),
+    "GetTaskPayloadRequest": ("tasks/result", "GetTaskPayloadRequestParams"),
+    "CancelTaskRequest": ("tasks/cancel", "CancelTaskRequestParams"),
+    "CancelledNotification": ("notifications/cancelled", "CancelledNotificationParams"),
     "InitializedNotification": ("notifications/initialized", "NotificationParams"),
     "RootsListChangedNotification": ("notifications/roots/list_changed", "NotificationParams"),
-    **{
-        name: (method, f"{name}Params")
-        for name, method in {
-            "CallToolRequest": "tools/call",
-            "GetPromptRequest": "prompts/get",
-            "ReadResourceRequest": "resources/read",
-            "SubscribeRequest": "resources/subscribe",
-            "UnsubscribeRequest": "resources/unsubscribe",
-            "SetLevelRequest": "logging/setLevel",
-            "CompleteRequest": "completion/complete",
-            "GetTaskRequest": "tasks/get",
-            "GetTaskPayloadRequest": "tasks/result",
-            "CancelTaskRequest": "tasks/cancel",
-            "ProgressNotification": "notifications/progress",
-            "CancelledNotification": "notifications/cancelled",
-        }.items()
-    },
 }
 _REMEDY = "Use `add_request_handler()` and `get_request_handler()`, which take the method's name."
 

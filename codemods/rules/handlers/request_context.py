@@ -11,7 +11,7 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import LOW_LEVEL, is_a, seems
+from codemods.model.classes import LOW_LEVEL, is_a, is_base, seems
 from codemods.model.flow import is_dead
 from codemods.model.handlers import is_wrapped
 from codemods.model.versions import era
@@ -66,11 +66,6 @@ def _read_variable(attribute: cst.Attribute, editor: Editor) -> None:
 
 
 def _keep_property(editor: Editor) -> None:
-    project = editor.project
-    for reference in project.references(LOW_LEVEL):
-        generic = tree.parent(reference)
-        whole = generic if isinstance(generic, cst.Subscript) and generic.value is reference else reference
-        parent = tree.parent(whole)
-        is_base = isinstance(parent, cst.Arg) and isinstance(tree.parent(parent), cst.ClassDef)
-        if tree.call_of(whole) or is_base:
+    for reference in editor.project.references(LOW_LEVEL):
+        if tree.call_through_subscript(reference) or is_base(reference):
             editor.replace(reference, editor.name("mcp_support.ContextServer", reference))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.editing.editor import Editor
+from codemods.model.flow import receivers
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.syntax import scopes, tree
@@ -60,15 +61,8 @@ def _stores(project: Project, function: cst.FunctionDef, level: cst.Name, hops: 
             elif isinstance(target, cst.Name) and hops:
                 later = _stores(project, function, target, hops - 1)
                 yield from (each if statement.value is field else each._replace(level="") for each in later)
-        passed = tree.parent(field if field and is_field else use)
-        call = tree.parent(passed) if isinstance(passed, cst.Arg) and hops else None
-        if isinstance(passed, cst.Arg) and isinstance(call, cst.Call):
-            for callee in (each for each in project.definitions(call.func) if isinstance(each, cst.FunctionDef)):
-                names = [each.name for each in parameters(callee) if each.name.value not in ("self", "cls")]
-                position = [*call.args].index(passed)
-                named = [each for each in names if each.value == last_name(passed.keyword)]
-                for name in named if passed.keyword else names[position : position + 1]:
-                    yield from _stores(project, callee, name, hops - 1)
+        for name in receivers(project, field if field and is_field else use) if hops else ():
+            yield from _stores(project, scopes.function_of(name) or function, name, hops - 1)
 
 
 def _reads(project: Project, store: _Store) -> Iterator[cst.BaseExpression]:

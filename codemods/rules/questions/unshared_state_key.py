@@ -38,9 +38,8 @@ def check(project: Project) -> Iterator[Hit]:
             remedy = "Pass `request_state_security=RequestStateSecurity(keys=[key])`, with one key for all instances."
             yield Hit(server.func, _MESSAGE, remedy=remedy)
     for made in in_product(project, project.attributes("ephemeral")):
-        if project.refers_to(made.value, "mcp.server.request_state.RequestStateSecurity") and serves_http(
-            project, made
-        ):
+        is_security = project.refers_to(made.value, "mcp.server.request_state.RequestStateSecurity")
+        if is_security and serves_http(project, made):
             yield Hit(made, _MESSAGE, remedy="Use `RequestStateSecurity(keys=[key])`, with one key for all instances.")
 
 

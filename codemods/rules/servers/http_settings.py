@@ -26,14 +26,14 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import FASTMCP, is_test, seems
+from codemods.model.flow import reads_of
 from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before, is_locked_before
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import HTTP_OPTIONS, keywords, old_constructions, stray_keywords
 from codemods.sdks.serving_calls import are_only_notes, can_move, move
 from codemods.syntax import scopes, tree
-from codemods.syntax.module import Span
-from codemods.syntax.nodes import argument, last_name, parameters
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 _BASE = "ServesWithHttpOptions"
@@ -48,7 +48,8 @@ def check(project: Project) -> Iterator[Hit]:
     if not project.constructions(FASTMCP):
         return
     calls, holders = old_constructions(project), [*_holders(project)]
-    uses = {use: settings for settings in holders for use in _uses(settings) if use.attr.value in HTTP_OPTIONS}
+    members = {tree.parent(read): settings for settings in holders for read in reads_of(settings)}
+    uses = {use: e for use, e in members.items() if isinstance(use, cst.Attribute) and use.attr.value in HTTP_OPTIONS}
     others = [hit for settings in holders for hit in _by_name(project, settings)]
     for builder in (each for each in _app_builders(project) if not each.params.star_kwarg):
         fix = None if isinstance(builder.params.star_arg, cst.Param) else partial(_take_keywords, builder)
@@ -100,11 +101,7 @@ def _app_builders(project: Project) -> Iterator[cst.FunctionDef]:
 
 def _take_keywords(builder: cst.FunctionDef, editor: Editor) -> None:
     editor.mix_in(_BASE)
-    if parameters(builder):
-        editor.add_parameter(builder, "**_: object", last=True)
-    else:
-        start = tree.module_of(builder).text.index("(", tree.span(builder.name).end) + 1
-        editor.replace_span(builder, Span(start, start), "**_: object")
+    editor.add_parameter(builder, "**_: object", last=True)
 
 
 def _note_the_lock(editor: Editor) -> None:
@@ -160,14 +157,6 @@ def _gather(call: cst.Call, given: dict[cst.Arg, str], is_served: bool, editor: 
         editor.add_argument(call, f"**{gather}({', '.join([kind, merged, *parts])})")
     else:
         editor.add_argument(call, f"http={kind}({', '.join(parts)})")
-
-
-def _uses(settings: cst.Attribute) -> list[cst.Attribute]:
-    """`settings.x`, directly or through a variable."""
-    parent = tree.parent(settings)
-    target = parent.targets[0].target if isinstance(parent, cst.Assign) and parent.value is settings else None
-    holders = scopes.uses(target) if isinstance(target, cst.Name) else [settings]
-    return [each for each in map(tree.parent, holders) if isinstance(each, cst.Attribute)]
 
 
 def _hit(settings: cst.Attribute, use: cst.Attribute, base: str) -> Hit:

@@ -13,7 +13,7 @@ import libcst as cst
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import drop_attribute
 from codemods.model.classes import HIGH_LEVEL, seems
-from codemods.model.flow import is_known_at
+from codemods.model.flow import given_to, is_known_at
 from codemods.rule import Hit, rule
 from codemods.sdks.lowlevel import METHODS
 from codemods.syntax import scopes, tree
@@ -37,8 +37,7 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _public_way(project: Project, inner: cst.Attribute) -> Fix | None:
     parent = tree.parent(inner)
-    call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-    if isinstance(call, cst.Call) and project.refers_to(call.func, *_CONNECTORS):
+    if (call := given_to(inner)) and project.refers_to(call.func, *_CONNECTORS):
         return partial(drop_attribute, inner)
     if isinstance(parent, cst.Attribute) and parent.attr.value == "request_context":
         return partial(_request_context, inner)

@@ -8,8 +8,7 @@ from functools import partial
 
 import libcst as cst
 
-from codemods.editing.editor import Editor
-from codemods.editing.rewrites import remove
+from codemods.editing.rewrites import give_by_keyword, remove
 from codemods.model.classes import LOW_LEVEL
 from codemods.rule import Hit, rule
 from codemods.syntax.nodes import argument
@@ -24,11 +23,7 @@ def check(project: Project) -> Iterator[Hit]:
         is_own = any(isinstance(each, cst.FunctionDef) for each in project.definitions(call.func))
         for each, keyword in zip(() if is_own else call.args[1:], _POSITIONAL, strict=False):
             if not each.keyword and not each.star:
-                yield Hit(each, f"`{keyword}` has to be passed by keyword now", partial(_name, each, keyword))
+                yield Hit(each, f"`{keyword}` has to be passed by keyword now", partial(give_by_keyword, each, keyword))
     for call in project.method_calls(LOW_LEVEL, "run"):
         if (stateless := argument(call, "stateless")) and project.constant(stateless.value) is False:
             yield Hit(stateless, "`run()` no longer takes `stateless`", partial(remove, stateless))
-
-
-def _name(positional: cst.Arg, keyword: str, editor: Editor) -> None:
-    editor.replace(positional.value, f"{keyword}={editor.text(positional.value)}")

@@ -29,9 +29,9 @@ import libcst as cst
 from packaging.specifiers import SpecifierSet
 
 from codemods.editing.editor import Editor
-from codemods.editing.rewrites import literal, remove
+from codemods.editing.rewrites import give_by_keyword, literal, remove
 from codemods.manifests.ranges import overlap
-from codemods.model.classes import FASTMCP, HIGH_LEVEL
+from codemods.model.classes import FASTMCP, HIGH_LEVEL, is_base
 from codemods.model.versions import is_held_before, is_locked_before, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks import mcpserver
@@ -48,7 +48,7 @@ _MESSAGE = "`MCPServer` hides the text of a tool's exception, and runs plain `de
 @rule("MCP201", "server-class", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     calls = mcpserver.old_constructions(project)
-    for base in filter(_is_base, project.references(FASTMCP)):
+    for base in filter(is_base, project.references(FASTMCP)):
         yield Hit(base, _MESSAGE, partial(port, base))
     for call in calls:
         yield Hit(call, _MESSAGE, partial(_construct, call))
@@ -57,9 +57,11 @@ def check(project: Project) -> Iterator[Hit]:
         later = handler.call.args[skipped:] if handler.call and handler.kind != "resource" else ()
         for each, keyword in zip(later, ("description", "annotations"), strict=False):
             if not each.keyword and not each.star:
-                yield Hit(each, f"This is no longer the place of the {keyword}", partial(_name, each, keyword))
+                yield Hit(
+                    each, f"This is no longer the place of the {keyword}", partial(give_by_keyword, each, keyword)
+                )
     for name in project.references(HIGH_LEVEL[1]):
-        if (tree.call_of(name) or _is_base(name)) and (old := _old_import(project, name)):
+        if (tree.call_of(name) or is_base(name)) and (old := _old_import(project, name)):
             yield Hit(name, _MESSAGE, partial(_settle, name, old))
     given = [argument(call, "mount_path") for call in calls]
     for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
@@ -76,12 +78,6 @@ def _is_root(project: Project, mount_path: cst.Arg) -> bool:
     if is_passed_on and tree.code(mount_path.value) == "mount_path":
         return True
     return project.constant(mount_path.value) == "/" or tree.code(mount_path.value) == "None"
-
-
-def _is_base(reference: cst.CSTNode) -> bool:
-    parent = tree.parent(reference)
-    parent = tree.parent(parent) if isinstance(parent, cst.Subscript) else parent
-    return isinstance(parent, cst.Arg) and isinstance(tree.parent(parent), cst.ClassDef)
 
 
 def _old_import(project: Project, name: cst.CSTNode) -> cst.ImportAlias | None:
@@ -102,10 +98,6 @@ def _settle(name: cst.CSTNode, old: cst.ImportAlias, editor: Editor) -> None:
         port(name, editor)
 
 
-def _name(given: cst.Arg, keyword: str, editor: Editor) -> None:
-    editor.replace(given.value, f"{keyword}={editor.text(given.value)}")
-
-
 def _construct(call: cst.Call, editor: Editor) -> None:
     project, callee = editor.project, call.func.value if isinstance(call.func, cst.Subscript) else call.func
     if project.refers_to(callee, FASTMCP):
@@ -121,7 +113,7 @@ def _construct(call: cst.Call, editor: Editor) -> None:
             names = f"[{', '.join(map(literal, POSITIONAL[position:2] or POSITIONAL[position:][:1]))}]"
             editor.replace(each, f"**dict(zip({names}, {editor.text(each.value)}, strict=False))")
         elif position and not each.keyword and keywords.get(each) not in (None, *HTTP_OPTIONS):
-            _name(each, keywords[each], editor)
+            give_by_keyword(each, keywords[each], editor)
     for each in stray_keywords(call, "mcp1"):
         if each in stray_keywords(call, "mcp2"):
             editor.remove(each)

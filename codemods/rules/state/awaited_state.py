@@ -14,7 +14,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import make_async
-from codemods.model.flow import mentions, reads_of
+from codemods.model.flow import given_to, mentions, reads_of
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import is_native
@@ -46,8 +46,7 @@ def check(project: Project) -> Iterator[Hit]:
 def _is_awaited(project: Project, call: cst.Call) -> bool:
     for read in reads_of(call):
         parent = tree.parent(read)
-        outer = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-        if isinstance(parent, cst.Await) or (isinstance(outer, cst.Call) and last_name(outer.func) in _SCHEDULERS):
+        if isinstance(parent, cst.Await) or given_to(read, *_SCHEDULERS):
             return True
     is_handed_on = isinstance(tree.parent(call), cst.Lambda | cst.Element | cst.ListComp | cst.GeneratorExp)
     return is_handed_on and is_native(project, call)

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from codemods.model.flow import given_to
 from codemods.model.usage import MIDDLEWARE, body_around, in_product, is_compared, product_modules, strings
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _REMEDY = "Do this on every request, or once in the lifespan."
@@ -46,21 +46,14 @@ def _middleware_hooks(project: Project) -> Iterator[Hit]:
 
 
 def _other_hooks(project: Project) -> Iterator[cst.CSTNode]:
-    for name in in_product(
-        project, project.references("mcp.types.InitializedNotification", "mcp.types.InitializeRequest")
-    ):
-        parent = tree.parent(name)
-        call = tree.parent(parent) if isinstance(parent, cst.Arg) else None
-        if (isinstance(call, cst.Call) and last_name(call.func) == "isinstance") or (
-            isinstance(parent, cst.Index) and "_handlers[" in tree.code(tree.statement(name))
-        ):
+    messages = project.references("mcp.types.InitializedNotification", "mcp.types.InitializeRequest")
+    for name in in_product(project, messages):
+        is_key = isinstance(tree.parent(name), cst.Index) and "_handlers[" in tree.code(tree.statement(name))
+        if is_key or given_to(name, "isinstance"):
             yield name
     for module in product_modules(project, "initialize"):
         for method in strings(module, "initialize", "notifications/initialized"):
-            call = tree.enclosing(method, cst.Call)
-            if (call and last_name(call.func) == "add_notification_handler") or (
-                is_compared(method) and _is_about_method(method)
-            ):
+            if given_to(method, "add_notification_handler") or (is_compared(method) and _is_about_method(method)):
                 yield method
 
 

@@ -20,13 +20,11 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from codemods.model.flow import carriers
+from codemods.model.flow import carriers, given_to
 from codemods.model.state import session_objects, states
 from codemods.model.usage import first_in_each_module
 from codemods.rule import Hit, rule
 from codemods.sdks.sessions import verdicts
-from codemods.syntax import tree
-from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _LOSS = "which no longer outlives a request"
@@ -49,7 +47,5 @@ def check(project: Project) -> Iterator[Hit]:
 
 
 def _collected(node: cst.CSTNode) -> cst.Call | None:
-    passed = tree.parent(node)
-    call = tree.parent(passed) if isinstance(passed, cst.Arg) else None
-    is_added = isinstance(call, cst.Call) and len(call.args) == 1 and last_name(call.func) in ("add", "append")
-    return call if is_added and isinstance(call, cst.Call) and not isinstance(node, cst.FormattedString) else None
+    call = given_to(node, "add", "append")
+    return call if call and len(call.args) == 1 and not isinstance(node, cst.FormattedString) else None
