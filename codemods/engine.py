@@ -22,7 +22,7 @@ from codemods.rule import Hit, Rule, all_rules
 from codemods.syntax.module import Module
 from codemods.syntax.project import Project
 from codemods.syntax.survey import MAX_NESTING
-from codemods.syntax.validity import SyntaxCheck, syntax_problem
+from codemods.syntax.validity import syntax_problem, syntax_problems
 
 MAX_PASSES = 8
 _STACK_BYTES = 512 * 1024 * 1024
@@ -66,28 +66,21 @@ class _Job:
         self.found = discover(targets, options.root, options.exclude, whole=whole)
         self.parsed: dict[Path, Module] = {}
         self.files = self.found.files
-        syntax = SyntaxCheck(self.files)
-        self._start()
-        if problems := syntax.problems():
-            self.found.set_aside(problems)
-            self._start()
+        self.found.set_aside(syntax_problems(self.files))
+        self.outcome = Outcome(problems=self.found.problems, skipped=self.found.skipped)
+        self.outcome.files = len(self.found.files) - len(self.found.context)
         check_other_languages(self.found.others, targets, self.found.files, options.enabled, self.outcome)
         self.in_other_languages = self.outcome.findings
-
-    def _start(self) -> None:
-        self.outcome = Outcome(problems=[*self.found.problems], skipped=self.found.skipped)
-        self.outcome.files = len(self.found.files) - len(self.found.context)
         self.hits: dict[Rule, list[Hit]] = {}
         self.steps = 0
-        self.first = self._project()
-        self.located = self._check(self.first)
 
     def scan(self) -> Outcome:
-        self.outcome.findings = [each.finding for each in self.located]
+        self.outcome.findings = [each.finding for each in self._check(self._project())]
         return self.outcome
 
     def fix(self) -> Outcome:
-        project, located, editor = self.first, self.located, Editor(self.first)
+        project = self._project()
+        located, editor = self._check(project), Editor(project)
         first = [each.finding for each in located]
         left = (each.finding for each in located if not self._is_fixable(each) and not isinstance(each.hit.where, Line))
         origins = {each: origins_of(project, each) for each in left if each.severity != "info"}

@@ -18,12 +18,11 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
-
 from codemods.editing.style import Style, read_style, style_folder
 from codemods.manifests.releases import PYTHON
 from codemods.outcome import Finding
 from codemods.syntax.project import Project
+from codemods.syntax.ruff import run_ruff
 from codemods.syntax.validity import syntax_problem
 
 Texts = dict[Path, str]
@@ -126,20 +125,8 @@ class _Tidying:
             if self.style.folder in path.parents:
                 self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
                 self._copy_of(path).touch()
-        (listing := self.copy / "arguments").write_text(
-            "\n".join(f"./{each}" for each in map(self._name, texts)), "utf-8"
-        )
         settings = [f"--config={key} = {json.dumps(value, ensure_ascii=False)}" for key, value in self.settings.items()]
-        arguments = [
-            find_ruff_bin(),
-            *command,
-            "--no-cache",
-            "--no-force-exclude",
-            *self.config,
-            *settings,
-            f"@{listing}",
-        ]
-        return subprocess.run(arguments, cwd=self.copy, capture_output=True, stdin=subprocess.DEVNULL)
+        return run_ruff([*command, *self.config, *settings], (f"./{self._name(each)}" for each in texts), self.copy)
 
     def _name(self, path: Path) -> str:
         return ascii(path.relative_to(self.style.folder).as_posix())[1:-1].replace("\\", "_")

@@ -20,7 +20,8 @@ N = TypeVar("N", bound=cst.CSTNode)
 Token = TypeVar("Token", cst.SimpleString, cst.Integer, cst.Comment)
 
 LINE_END = re.compile(r"\r\n?|\n")
-_LETTER = "[\\w\x80-\U0010ffff]"
+_LETTER = r"[^\0-/:-@\[-^`{-\x7f]"
+"""Unlike `\\w`, it takes in the combining marks that a name may hold."""
 _WORD = re.compile(f"{_LETTER}+")
 _ALONE = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?![.(\[])")
 _NOT_ASSIGNED = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?! *=(?!\s*[=}}!:]))")

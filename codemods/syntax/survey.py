@@ -13,7 +13,7 @@ MAX_NESTING = 2000
 """Levels of the syntax tree. A chain of operators or of `elif` branches takes one level for each link."""
 TOO_DEEP = f"nested deeper than the limit of {MAX_NESTING} levels; --exclude leaves it out"
 
-_SMALLEST_TABLE = 200
+_SMALLEST_TABLE = 100
 _SMALLEST_RUN, _FULL_RUN, _LARGEST_STATEMENT = 50, 600, 2000
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DECLARATIONS = (*_FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Global, ast.Nonlocal)

@@ -1,9 +1,8 @@
 """Whether a file is Python at all. Every file is asked, since one that cannot be read might hide a finding."""
 
-import os
-import subprocess
+import json
 import symtable
-import sys
+import tempfile
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,40 +11,28 @@ import libcst as cst
 
 from codemods.outcome import Problem
 from codemods.syntax.parsing import REFUSALS
+from codemods.syntax.ruff import run_ruff
 from codemods.syntax.survey import TOO_DEEP
 
-_WORTH_A_PROCESS = 500_000
-_PRINT_SOUND_FILES = """
-import symtable, sys
-for number, path in enumerate(sys.stdin.buffer.read().split(b"\\0")):
-    try:
-        symtable.symtable(open(path, "rb").read(), "", "exec")
-        print(number)
-    except Exception:
-        pass
-"""
+_WORTH_A_PROCESS = 200_000
+_ONLY_PARSE = ["check", "--isolated", "--exit-zero", "--select=E902", "--output-format=json"]
 
 
-class SyntaxCheck:
-    """Checks a large project in a second process, while this one runs the rules on the few files that matter."""
+def syntax_problems(files: Mapping[Path, bytes]) -> list[Problem]:
+    """In a large project, ruff clears the sound files in a fifth of the time. Python has the word on the others."""
+    python = {path: data for path, data in files.items() if path.suffix == ".py"}
+    is_large = sum(map(len, python.values())) > _WORTH_A_PROCESS
+    sound = _cleared_by_ruff([path for path in python if str(path).isprintable()]) if is_large else set()
+    return [problem for path, data in python.items() if path not in sound and (problem := syntax_problem(path, data))]
 
-    def __init__(self, files: Mapping[Path, bytes]) -> None:
-        self._files = {path: data for path, data in files.items() if path.suffix == ".py"}
-        self._process = None
-        if sum(map(len, self._files.values())) > _WORTH_A_PROCESS:
-            command = [sys.executable, "-I", "-S", "-W", "ignore", "-c", _PRINT_SOUND_FILES]
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-            assert self._process.stdin
-            with self._process.stdin as paths:
-                paths.write(b"\0".join(map(os.fsencode, self._files)))
 
-    def problems(self) -> list[Problem]:
-        sound: set[int] = set()
-        if self._process and self._process.stdout:
-            with self._process:
-                sound = set(map(int, self._process.stdout))
-        doubtful = (each for number, each in enumerate(self._files.items()) if number not in sound)
-        return [problem for path, data in doubtful if (problem := syntax_problem(path, data))]
+def _cleared_by_ruff(paths: list[Path]) -> set[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        done = run_ruff(_ONLY_PARSE, map(str, paths), Path(folder))
+    if done.returncode:  # Deep nesting overflows its stack.
+        return set()
+    doubtful = {Path(each["filename"]).name for each in json.loads(done.stdout)}
+    return {path for path in paths if path.name not in doubtful}
 
 
 def syntax_problem(path: Path, data: bytes) -> Problem | None:

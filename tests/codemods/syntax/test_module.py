@@ -9,7 +9,7 @@ import pytest
 from codemods import scan
 from codemods.syntax import parsing, scopes, tree
 from codemods.syntax.module import Module
-from codemods.syntax.validity import SyntaxCheck
+from codemods.syntax.validity import syntax_problems
 
 PADDING = "pass  # " + "-" * 50 + "\n    pass\n"
 SIMPLE = [
@@ -144,10 +144,11 @@ def test_code_that_libcst_refuses_is_named_when_a_rule_needs_it(tmp_path):
     assert ("b.py", "MCP106") in [(each.path.name, each.code) for each in outcome.findings]
 
 
-@pytest.mark.parametrize("lines", [1, 100_000], ids=["here", "in a second process"])
-def test_a_syntax_error_is_found_in_a_project_of_any_size(tmp_path, lines):
-    texts = {"a.py": b"x = 1\n" * lines, "b.py": b"x = 1\ndef (:\n", "c.py": b"type X = int\n"}
-    for name, data in texts.items():
-        (tmp_path / name).write_bytes(data)
-    problems = SyntaxCheck({tmp_path / name: data for name, data in texts.items()}).problems()
-    assert [(each.path.name, each.line) for each in problems] == [("b.py", 2)]
+@pytest.mark.parametrize("sound", [b"", b"x = 1\n" * 50_000], ids=["small", "large"])
+@pytest.mark.parametrize("name", ["b.py", "b [1] é.py", "b\n.py", ".venv.py"])
+def test_a_syntax_error_is_found_in_a_project_of_any_size(tmp_path, sound, name):
+    texts = {"a.py": sound, name: b"x = 1\ndef (:\n", "c.py": b"type X = int\n", "d.py": b"# coding: latin-1\n'\xe9'"}
+    for each, data in texts.items():
+        (tmp_path / each).write_bytes(data)
+    problems = syntax_problems({tmp_path / each: data for each, data in texts.items()})
+    assert [(each.path.name, each.line) for each in problems] == [(name, 2)]
