@@ -1,5 +1,6 @@
 """Finding the servers that a piece of code runs in."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,10 +58,29 @@ def variable_of(construction: cst.Call) -> str:
     return dotted(parent.target) if isinstance(parent, cst.AnnAssign) else ""
 
 
+def holder_of(construction: cst.Call) -> str:
+    """Like `variable_of`, and `self` for `super().__init__()`, or `b` for `x` in `a, b = w, x` or `b = given or x`."""
+    function, parent = scopes.function_of(construction), tree.parent(construction)
+    line = tree.statement(construction)
+    match line.body if isinstance(line, cst.SimpleStatementLine) else ():
+        case [cst.Assign([cst.AssignTarget(cst.Tuple(names))], cst.Tuple(values))] if parent in values:
+            return next(dotted(name.value) for name, value in zip(names, values, strict=False) if value is parent)
+        case [cst.Assign([cst.AssignTarget(name)], value)] if value is parent and is_one_choice(construction):
+            return "" if re.search(r"^None |\bNone$| and ", tree.code(value)) else dotted(name)
+        case [cst.Expr(cst.Call(cst.Attribute(attr=cst.Name("__init__")))) as only] if only is parent and function:
+            return "".join(each.name.value for each in function.params.params[:1])
+    return variable_of(construction)
+
+
+def is_one_choice(construction: cst.Call) -> bool:
+    """Whether its variable may hold another server instead, which must not get this one's options."""
+    return isinstance(tree.parent(construction), cst.BooleanOperation | cst.IfExp)
+
+
 def passed_to(project: Project, construction: cst.Call, function: str) -> bool:
     """Whether a server is the first argument of a call to a function."""
     passed = project.once(("passed to", function), lambda: set(_first_arguments(project, function)))
-    return construction in passed or (scopes.scope_of(construction), variable_of(construction)) in passed
+    return construction in passed or (scopes.scope_of(construction), holder_of(construction)) in passed
 
 
 def _first_arguments(project: Project, function: str) -> Iterator[object]:
@@ -75,7 +95,7 @@ def is_same_server(project: Project, node: cst.CSTNode, construction: cst.Call) 
     if node is construction or any(each is construction for each in made):
         return True
     is_beside = scopes.scope_of(node) is scopes.scope_of(construction)
-    return is_beside and dotted(node) == variable_of(construction) != ""
+    return is_beside and dotted(node) == holder_of(construction) != ""
 
 
 def registered_on(project: Project, handler: Handler, *classes: str) -> list[cst.Call]:

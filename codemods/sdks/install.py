@@ -4,7 +4,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.parts import Handler
-from codemods.model.servers import variable_of
+from codemods.model.servers import holder_of
 from codemods.sdks.lowlevel import gathered_by
 from codemods.syntax import scopes, tree
 
@@ -28,7 +28,7 @@ def wrap(handler: Handler, wrapper: str, editor: Editor) -> None:
 def can_set_up(construction: cst.Call) -> bool:
     parent = tree.parent(construction)
     is_returned = isinstance(parent, cst.Return) and isinstance(tree.parent(parent), cst.SimpleStatementLine)
-    return is_returned or bool(variable_of(construction))
+    return is_returned or bool(holder_of(construction))
 
 
 def set_up(editor: Editor, construction: cst.Call, function: str, *more: str) -> None:
@@ -41,7 +41,7 @@ def set_up(editor: Editor, construction: cst.Call, function: str, *more: str) ->
 
 def name_server(editor: Editor, construction: cst.Call) -> str:
     """What a new server is called on the next line. One that is returned at once gets a variable first."""
-    if name := variable_of(construction):
+    if name := holder_of(construction):
         return name
     name, returned = "server", tree.parent(construction)
     while scopes.lookup(name, construction):

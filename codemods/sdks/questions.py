@@ -25,7 +25,7 @@ from codemods.model.steps import Obstacle, Step, declaration
 from codemods.model.usage import MIDDLEWARE, in_product
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import importers
-from codemods.sdks.fastmcp.servers import can_follow, has, lead, own_constructors
+from codemods.sdks.fastmcp.servers import has, lead, own_constructors
 from codemods.sdks.install import can_set_up, can_wrap, set_up, wrap
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -201,7 +201,7 @@ def is_suspending(project: Project, server: Server) -> bool:
 
 
 def can_suspend(project: Project, server: Server) -> bool:
-    return server.flavour != "fastmcp" or can_follow(server.call)
+    return server.flavour != "fastmcp" or can_set_up(server.call)
 
 
 def suspend_servers(servers: list[Server], editor: Editor) -> None:

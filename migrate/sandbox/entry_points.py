@@ -125,16 +125,13 @@ def _objects(sources: Sources) -> Iterator[_Candidate]:
     """Servers that are meant for `fastmcp run` or `mcp run`, and so have no guard."""
     for path in sorted(sources.servers):
         if names := _TOP_SERVER.findall(sources.text[path]):
-            folder = (
-                sources.layout.import_root(path).relative_to(sources.project).as_posix()
-                if path.name != "__init__.py"
-                else "."
-            )
-            load = f"sys.path.insert(0, {folder!r}); importlib.import_module({sources.layout.module_name(path)!r})"
+            module = sources.layout.module_name(path)
+            folder = sources.layout.import_root(path).relative_to(sources.project).as_posix()
+            load = f"sys.path.insert(0, {folder!r}); importlib.import_module({module!r})"
             yield _Candidate(
                 ("python", "-c", f"import importlib, sys; {load}.{names[-1]}.run()"),
                 path,
-                target=f"{sources.layout.module_name(path)}:{names[-1]}",
+                target=f"{module}:{names[-1]}",
             )
 
 

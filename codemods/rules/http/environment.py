@@ -20,10 +20,12 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import to_function
 from codemods.manifests.variables import variables
 from codemods.model.classes import is_test
+from codemods.model.servers import is_one_choice
 from codemods.outcome import Line, Severity
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
-from codemods.sdks.fastmcp.servers import SETTINGS, all_servers, can_follow, name_after, outermost, own_constructors
+from codemods.sdks.fastmcp.servers import SETTINGS, all_servers, outermost, own_constructors
+from codemods.sdks.install import can_set_up, name_server
 from codemods.surface.tables import surface
 from codemods.syntax import scopes
 from codemods.syntax.nodes import argument
@@ -72,10 +74,10 @@ def _took_auth(project: Project, server: cst.Call, readers: list[cst.Call]) -> b
 
 def _read_auth(server: cst.Call, editor: Editor) -> None:
     call = f"{editor.name(_READER, server)}()"
-    if not can_follow(server):
+    if is_one_choice(server) or not can_set_up(server):
         editor.add_argument(server, f"auth={call}")
         return
-    auth = f"{name_after(editor, server)}.auth"
+    auth = f"{name_server(editor, server)}.auth"
     may_have_one = own_constructors(editor.project, server) or any(each.star for each in server.args)
     editor.insert_after(server, f"{auth} = {auth} or {call}" if may_have_one else f"{auth} = {call}")
 

@@ -23,7 +23,8 @@ from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import generation, is_native
 from codemods.sdks.fastmcp.handlers import handlers
 from codemods.sdks.fastmcp.objects import calls_named, is_context, probes, server_calls
-from codemods.sdks.fastmcp.servers import can_follow, follow, has, servers_of, servers_running
+from codemods.sdks.fastmcp.servers import has, lead, servers_of, servers_running
+from codemods.sdks.install import can_set_up
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
@@ -63,7 +64,7 @@ def check(project: Project) -> Iterator[Hit]:
     for change in _changes(project):
         running = [each for each in model_of(project).handlers_running(change) if each.kind == "tool"]
         servers = dict.fromkeys(server for each in running for server in servers_of(project, each))
-        if waiting := [each for each in servers if can_follow(each) and not has(project, each, _MIDDLEWARE)]:
+        if waiting := [each for each in servers if can_set_up(each) and not has(project, each, _MIDDLEWARE)]:
             yield Hit(change, "Clients are no longer told of this change by themselves", partial(_watch, waiting))
 
 
@@ -108,4 +109,4 @@ def _announce(call: cst.Call, function: str, arguments: list[cst.BaseExpression]
 
 def _watch(servers: list[cst.Call], editor: Editor) -> None:
     for server in servers:
-        follow(editor, server, f"add_middleware({editor.name(_MIDDLEWARE, server)}())")
+        lead(editor, server, _MIDDLEWARE)

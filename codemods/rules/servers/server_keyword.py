@@ -20,10 +20,12 @@ from packaging.utils import canonicalize_name
 
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import is_none, remove
+from codemods.model.servers import is_one_choice
 from codemods.model.versions import constructor_keywords, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import importers
-from codemods.sdks.fastmcp.servers import SETTINGS, can_follow, constructor_calls, follow, name_after, own_keywords
+from codemods.sdks.fastmcp.servers import SETTINGS, constructor_calls, follow, own_keywords
+from codemods.sdks.install import can_set_up, name_server
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, string_value
 from codemods.syntax.project import Project
@@ -90,7 +92,7 @@ def _fix(project: Project, call: cst.Call, given: cst.Arg, keyword: str) -> Fix 
         values = {project.constant(each.value) or tree.code(each.value) for each in all_given}
         return partial(_merge, all_given) if len(values) == 1 else None
     if keyword in _TAGS:
-        return partial(_filter, call) if can_follow(call) else None
+        return partial(_filter, call) if can_set_up(call) and not is_one_choice(call) else None
     return partial(_transform, given) if keyword == "tool_transformations" else None
 
 
@@ -115,7 +117,7 @@ def _filter(call: cst.Call, editor: Editor) -> None:
         editor.remove(each)
     texts = {name: editor.text(each.value) for name, each in given.items()}
     if not all(isinstance(each.value, cst.Set) for each in given.values()):
-        arguments = [name_after(editor, call), *(f"{name}={text}" for name, text in texts.items())]
+        arguments = [name_server(editor, call), *(f"{name}={text}" for name, text in texts.items())]
         editor.insert_after(call, f"{editor.name('mcp_support.filter_by_tags', call)}({', '.join(arguments)})")
         return
     for name, text in texts.items():

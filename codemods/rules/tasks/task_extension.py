@@ -18,8 +18,9 @@ from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, is_native
 from codemods.sdks.fastmcp.handlers import handlers
-from codemods.sdks.fastmcp.servers import can_follow, follow, has, outermost, owners_of
+from codemods.sdks.fastmcp.servers import follow, has, outermost, owners_of
 from codemods.sdks.fastmcp.tasks import is_task, task_mode
+from codemods.sdks.install import can_set_up
 from codemods.syntax import tree
 from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
@@ -37,7 +38,7 @@ def check(project: Project) -> Iterator[Hit]:
         if not is_task(project, handler):
             continue
         if waiting := _unextended(project, handler):
-            fix = partial(_register, waiting) if all(can_follow(each) for each in waiting) else None
+            fix = partial(_register, waiting) if all(can_set_up(each) for each in waiting) else None
             message = "A server with a task tool does not start without the tasks extension"
             yield Hit(option or handler.method, message, fix, "Call `add_extension(TasksExtension())` on the server.")
         if option and task_mode(project, option.value) == "required" and came_from(project, option) < 4:

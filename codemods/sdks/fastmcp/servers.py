@@ -17,7 +17,7 @@ from codemods.sdks.install import can_set_up, name_server
 from codemods.surface.tables import surfaces_for
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, dotted, last_name, parameters
+from codemods.syntax.nodes import argument, last_name, parameters
 from codemods.syntax.project import Project
 
 SETTINGS = (
@@ -178,36 +178,9 @@ def _may_be(project: Project, node: cst.CSTNode, server: cst.Call) -> bool:
     return is_server(project, node) and not made_by(project, node)
 
 
-def can_follow(server: cst.Call) -> bool:
-    """Whether `follow` can put statements after the call that makes a server."""
-    return can_set_up(server) or bool(_initialised(server))
-
-
-def _initialised(call: cst.Call) -> str:
-    """`self` for `super().__init__()`; `b` for the second in `a, b = first, second`, or in `b = given or second`."""
-    function, parent = scopes.function_of(call), tree.parent(call)
-    line = tree.statement(call)
-    if not isinstance(line, cst.SimpleStatementLine) or len(line.body) > 1:
-        return ""
-    match line.body[0]:
-        case cst.Assign(targets=[cst.AssignTarget(cst.Tuple(names))], value=cst.Tuple(values)) if parent in values:
-            return next(dotted(name.value) for name, value in zip(names, values, strict=False) if value is parent)
-        case cst.Assign(targets=[cst.AssignTarget(name)], value=value) if value is parent:
-            is_choice = isinstance(value, cst.IfExp) and "None" not in map(tree.code, (value.body, value.orelse))
-            is_default = isinstance(value, cst.BooleanOperation) and isinstance(value.operator, cst.Or)
-            return dotted(name) if is_choice or is_default else ""
-    is_initialiser = last_name(call.func) == "__init__" and parent is line.body[0]
-    return dotted(function.params.params[0].name) if is_initialiser and function and function.params.params else ""
-
-
-def name_after(editor: Editor, server: cst.Call) -> str:
-    """Like `name_server`, for each server that one `can_follow`."""
-    return _initialised(server) or name_server(editor, server)
-
-
 def follow(editor: Editor, server: cst.Call, method_call: str) -> None:
-    """Calls a method of a server as soon as it exists. See `can_follow`."""
-    editor.insert_after(server, f"{name_after(editor, server)}.{method_call}")
+    """Calls a method of a server as soon as it exists. See `can_set_up`."""
+    editor.insert_after(server, f"{name_server(editor, server)}.{method_call}")
 
 
 def lacking(project: Project, part: str, servers: Iterable[cst.Call]) -> list[cst.Call]:
@@ -219,11 +192,11 @@ def lacking(project: Project, part: str, servers: Iterable[cst.Call]) -> list[cs
 def adding(server: cst.Call, kind: Literal["middleware", "transform"], part: str, arguments: str = "") -> Fix | None:
     """Gives a server an instance of a support class: the first middleware, or the transform nearest its components."""
     install = lead if kind == "middleware" else _transform
-    return (lambda editor: install(editor, server, f"mcp_support.{part}", arguments)) if can_follow(server) else None
+    return (lambda editor: install(editor, server, f"mcp_support.{part}", arguments)) if can_set_up(server) else None
 
 
 def lead(editor: Editor, server: cst.Call, cls: str, arguments: str = "") -> None:
-    """Puts middleware before any that the server is made with, or may be. See `can_follow`."""
+    """Puts middleware before any that the server is made with, or may be. See `can_set_up`."""
     is_open = own_constructors(editor.project, server) or any(each.star for each in server.args)
     is_first = is_open or argument(server, "middleware") or cls.endswith(".SuspendOnQuestions")
     method = "middleware.insert(0, " if is_first else "add_middleware("

@@ -59,6 +59,18 @@ STARTS_A_LOOP = """
 """
 
 
+def test_a_server_that_is_chosen_for_its_login_keeps_it(tmp_path):
+    script = """
+        from fastmcp import FastMCP
+        from fastmcp.server.auth.providers.jwt import StaticTokenVerifier
+
+        tokens = {"secret": {"client_id": "ann"}}
+        mcp = FastMCP("shop", auth=StaticTokenVerifier(tokens)) if tokens else FastMCP("shop")
+        print(type(mcp.auth).__name__)
+    """
+    fixed_script(tmp_path, script, old="fastmcp2", new="fastmcp4", pin=V2)
+
+
 def test_a_tool_whose_helper_starts_a_loop_stays_on_its_thread(tmp_path):
     weather = "import asyncio\n\ndef fetch():\n    return asyncio.run(asyncio.sleep(0, 'rain'))\n"
     files = {"server.py": STARTS_A_LOOP, "weather.py": weather}
