@@ -191,7 +191,7 @@ class ImportChanges:
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
         for source, items in sources.items():
             new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items))}"))
-        if self.support_source.startswith(".") and runs_both_ways(module):
+        if self.support_source.startswith(".") and runs_both_ways(self.project, module):
             new = [(order, _or_as_script(line) if order[0] == 4 else line) for order, line in new]
         if not run:
             yield self._at_top("\n".join(line for _, line in sorted(new)))

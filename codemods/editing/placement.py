@@ -112,23 +112,42 @@ def _spelling(project: Project, module: Module, file: Path) -> str:
     in_package = layout.import_root(file) != file.parent
     if is_above and (in_package or folder == file.parent) and _relative_imports(module, guarded=False):
         return relative
+    if is_above and runs_both_ways(project, module):
+        return relative
     below = [root for root in _roots(project, module) if root in file.parents]
     if below and (name := _dotted(file, max(below, key=below.count))):
-        return relative if name == SUPPORT_MODULE and runs_both_ways(module) else name
-    if is_above and runs_both_ways(module):
+        return name
+    if is_above and not _has_guard(module) and (in_package or _is_named_with_folder(project, module, ".")):
         return relative
-    if is_above and in_package and '"__main__"' not in module.text.replace("'", '"'):
-        return relative
-    root = layout.project_of(file)
-    builds = [project.files.get(root / name, b"") for name in ("pyproject.toml", "setup.py", "setup.cfg")]
-    if not in_package and (name := _dotted(module.path, root)) and f"{name}:".encode() in b"".join(builds):
-        return _dotted(file, root)  # A script's entry point, in a package without `__init__.py`.
-    return SUPPORT_MODULE if folder == file.parent and not (in_package and any(builds)) else layout.module_name(file)
+    return SUPPORT_MODULE if folder == file.parent and not _is_installed(project, file) else layout.module_name(file)
 
 
-def runs_both_ways(module: Module) -> bool:
-    """Whether a module tries relative imports, and falls back on others for when it is run as a script."""
-    return _relative_imports(module, guarded=True) and not _relative_imports(module, guarded=False)
+def runs_both_ways(project: Project, module: Module) -> bool:
+    """Whether a module is imported from its package and also run as a script, with no package on the path."""
+    if _relative_imports(module, guarded=False) or {*_roots(project, module)} - {module.path.parent}:
+        return False
+    if _relative_imports(module, guarded=True):
+        return True
+    is_alone = _has_guard(module) and not _roots(project, module)
+    return is_alone and _is_named_with_folder(project, module, "/" if _is_installed(project, module.path) else ".")
+
+
+def _has_guard(module: Module) -> bool:
+    return '"__main__"' in module.text.replace("'", '"')
+
+
+def _is_installed(project: Project, path: Path) -> bool:
+    is_built = any(project.layout.project_of(path) / name in project.files for name in ("pyproject.toml", "setup.py"))
+    return is_built and project.layout.import_root(path) != path.parent
+
+
+def _is_named_with_folder(project: Project, module: Module, joint: str) -> bool:
+    """As `shop.server` in an import or an entry point, or as `shop/server.py` in a command."""
+    folder, stem = module.path.parent, module.path.stem
+    name = os.fsencode(f"{folder.name}.{stem}" if joint == "." else f"{folder.name}/{stem}.py")
+    siblings = project.paths_mentioning(f"from .{stem} import") if joint == "." else ()
+    is_named = any(each.parent == folder for each in siblings) or any(name in data for data in project.files.values())
+    return is_named and folder != project.layout.project_of(module.path)
 
 
 def _relative_imports(module: Module, *, guarded: bool) -> bool:

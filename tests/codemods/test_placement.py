@@ -27,7 +27,19 @@ def test_a_module_that_also_runs_as_a_script(tmp_path, fallback):
     assert "\n\n\n" not in (tmp_path / "shop/server.py").read_text()
 
 
-def test_an_entry_point_in_a_package_without_an_init_file(tmp_path):
-    files = {"pyproject.toml": BUILD, "shop/server.py": SERVER.format(imports=""), "imported.py": "import shop.server"}
-    assert fix(project(tmp_path, files, pin=None)) == []
-    assert run(tmp_path, "mcp2", "imported.py") == "shop\n"
+GUARD = 'if __name__ == "__main__":\n    pass'
+
+
+@pytest.mark.parametrize(
+    ("ending", "files"),
+    [
+        ("", {"pyproject.toml": BUILD}),
+        (GUARD, {"pyproject.toml": BUILD}),
+        (GUARD, {"shop/__init__.py": "", "requirements.txt": "mcp<2"}),
+        (GUARD, {"shop/__init__.py": "", "pyproject.toml": BUILD}),
+    ],
+)
+def test_a_module_that_imports_nothing_of_the_project(tmp_path, ending, files):
+    starters = {"imported.py": "import shop.server"} | ({"script.py": AS_SCRIPT} if ending else {})
+    assert fix(project(tmp_path, {"shop/server.py": SERVER.format(imports=ending)} | files | starters, pin=None)) == []
+    assert {run(tmp_path, "mcp2", each) for each in starters} == {"shop\n"}
