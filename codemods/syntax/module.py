@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import libcst as cst
 
-from codemods.syntax.parsing import Fold, Parsed
+from codemods.syntax.parsing import START, Fold, Parsed
 from codemods.syntax.parsing import Span as Span
 from codemods.syntax.places import PLACES, start_of
 
@@ -125,15 +125,16 @@ class Module:
         return _cut(self.parsed.by_type.get(kind, []), within)
 
     def _open(self, is_wanted: Callable[[Fold], bool], within: Span | None = None) -> None:
-        for _ in ("runs", "their tables"):
-            for fold in filter(is_wanted, self.parsed.closed_in(within or Span(0, len(self.text)))):
-                self.parsed.open(fold)
+        for fold in filter(is_wanted, self.parsed.closed_in(within) if within else [*self.parsed.closed]):
+            self.parsed.open(fold)
+            if fold.tables:
+                self._open(is_wanted, fold.span)
 
     def _open_word(self, word: str, form: re.Pattern[str], within: Span | None) -> None:
         """Opens the runs in which a word stands in this form. A word in a string or a comment may open one too."""
         runs = self._runs_by_word.get(word, [])
         if within and runs:
-            runs = runs[slice(*(bisect_left(runs, edge, key=lambda run: run.span.start) for edge in within))]
+            runs = runs[slice(*(bisect_left(runs, edge, key=START) for edge in within))]
         for run in runs:
             if run.content is None and form is not _WORD and form not in run.words:
                 run.words[form] = set(form.findall(self.text, *run.span))

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import libcst as cst
@@ -16,6 +17,7 @@ from codemods.syntax.places import PLACES, Index, Place, start_of
 from codemods.syntax.survey import Stretch, find_stretches
 
 REFUSALS = (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError)
+START = attrgetter("span.start")
 _STAND_IN = "_migrate_fold_"
 _OF_STAND_INS = (cst.Name, cst.Expr, cst.SimpleStatementLine, cst.Comment, cst.StarredElement, cst.StarredDictElement)
 
@@ -57,11 +59,11 @@ class Parsed:
         self._adopt([self.tree], Index(owner, self.tree.default_indent, self.tree.default_newline), 0, stretches)
 
     def closed_in(self, span: Span) -> list[Fold]:
-        return self.closed[slice(*(bisect_left(self.closed, edge, key=_start) for edge in span))]
+        return self.closed[slice(*(bisect_left(self.closed, edge, key=START) for edge in span))]
 
     def open(self, fold: Fold) -> Sequence[cst.CSTNode]:
         if fold.content is None:
-            del self.closed[bisect_left(self.closed, fold.span.start, key=_start)]
+            del self.closed[bisect_left(self.closed, fold.span.start, key=START)]
             try:
                 fold.content = self._open_run(fold) if fold.indent else self._open_table(fold)
             except REFUSALS as error:
@@ -116,7 +118,7 @@ class Parsed:
                 del PLACES[id(comment)]
         for kind in _OF_STAND_INS if folds else ():
             index.by_type[kind] = [each for each in index.by_type[kind] if id(each) in PLACES]
-        at = bisect_left(self.closed, offset, key=_start)
+        at = bisect_left(self.closed, offset, key=START)
         self.closed[at:at] = folds.values()
         by_spelling = defaultdict(list)
         for name in index.by_type[cst.Name]:
@@ -166,10 +168,6 @@ class _Parts(Sequence[Any]):
     @cached_property
     def _whole(self) -> tuple[cst.CSTNode, ...]:
         return tuple(iter(self))
-
-
-def _start(fold: Fold) -> int:
-    return fold.span.start
 
 
 def _grouped(stretches: list[Stretch]) -> dict[Stretch, list[Stretch]]:

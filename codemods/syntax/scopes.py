@@ -56,17 +56,16 @@ def directly_in(function: cst.FunctionDef, kind: type[tree.N]) -> list[tree.N]:
 
 def binder(target: cst.CSTNode) -> cst.CSTNode | None:
     """The node that assigns to a name or attribute, such as an `AssignTarget`, a `Param` or an `ImportAlias`."""
-    alias = next((each for each in tree.ancestors(target) if type(each) not in (cst.Attribute, cst.AsName)), None)
+    child, parent = target, tree.parent(target)
+    alias = parent
+    while alias and type(alias) in (cst.Attribute, cst.AsName):
+        alias = tree.parent(alias)
     if type(alias) is cst.ImportAlias:
-        first = alias.asname.name if alias.asname else tree.inside(alias, cst.Name)[0]
-        return alias if target is first else None
-    child = target
-    for parent in tree.ancestors(target):
-        if type(parent) not in _UNPACKING:
-            field = _BINDS.get(type(parent))
-            return parent if field and getattr(parent, field) is child else None
-        child = parent
-    return None
+        return alias if target is binding_of(alias) else None
+    while parent and type(parent) in _UNPACKING:
+        child, parent = parent, tree.parent(parent)
+    field = _BINDS.get(type(parent))
+    return parent if field and getattr(parent, field) is child else None
 
 
 def is_use(name: cst.Name) -> bool:
@@ -247,4 +246,7 @@ def local_name(alias: cst.ImportAlias) -> str:
 
 
 def binding_of(alias: cst.ImportAlias) -> cst.Name:
-    return next(each for each in tree.inside(alias, cst.Name) if binder(each))
+    name: cst.CSTNode = alias.asname.name if alias.asname else alias.name
+    while type(name) is cst.Attribute:
+        name = name.value
+    return cst.ensure_type(name, cst.Name)
