@@ -20,7 +20,7 @@ from codemods.model.usage import body_around
 from codemods.rule import Hit, rule
 from codemods.surface.tables import Hint, surface
 from codemods.syntax import tree
-from codemods.syntax.nodes import argument
+from codemods.syntax.nodes import argument, dotted
 from codemods.syntax.project import Project
 from codemods.syntax.scopes import bindings
 from codemods.syntax.values import Instance
@@ -35,8 +35,9 @@ def check(project: Project) -> Iterator[Hit]:
             continue
         if any(map(_has_camel_case, reaching(project, method.value))) and is_unported(project, call):
             yield Hit(call, f"`{method.attr.value}()` gives snake_case keys now", partial(_by_alias, call, method))
-    calls = (tree.call_of(each) for module in modules for name in ("dict", "vars") for each in module.names(name))
-    shallow = [(each, each.args[0].value) for each in calls if each and each.args and not each.args[0].keyword]
+    near = (each for module in modules for each in module.near(cst.Call, r"(?:dict|vars)\s*\("))
+    calls = (each for each in near if dotted(each.func) in ("dict", "vars"))
+    shallow = [(each, each.args[0].value) for each in calls if each.args and not each.args[0].keyword]
     for where, value in [*shallow, *((each, each.value) for each in project.attributes_in(modules, "__dict__"))]:
         names = [old for model in reaching(project, value) for old in renamed_fields() if had_field(model, old)]
         around = body_around(where) if names else ""
