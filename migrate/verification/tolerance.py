@@ -35,6 +35,8 @@ _NO_TASKS: Sequence[Json] = ({}, {"taskSupport": "forbidden"})
 _EARLIEST_MINOR = {"2025-03-26": 8, "2025-06-18": 10, "2025-11-25": 23}
 """No release of mcp 1.x before these speaks the revision."""
 _TRUE_OF_ANY_READ = ("readOnlyHint", "idempotentHint")
+_JSON_HINT_FOR_TEXT = re.compile(r'\s*Provide as a JSON string matching the following schema: \{"type":"string"\}$')
+"""fastmcp said this of a prompt's `str` argument by mistake, under `from __future__ import annotations`."""
 _CONTENT_TYPES = ("text", "image", "audio", "resource", "resource_link")
 _REWORDINGS = [
     (re.compile(pattern), replacement)
@@ -88,6 +90,8 @@ def entry(listed: Json, *, modern: bool) -> Json:
         kept.pop("execution", None)
     if "arguments" in kept:
         kept["arguments"] = [{"required": False} | plain(argument) for argument in objects_in(kept["arguments"])]
+        for argument in kept["arguments"]:
+            argument["description"] = _JSON_HINT_FOR_TEXT.sub("", str(argument.get("description", "")))
     return kept
 
 

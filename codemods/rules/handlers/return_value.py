@@ -5,13 +5,14 @@ A resource now fails on anything that `json.dumps` refuses, such as a model or a
 
 The fix makes a function that returns text `async def`, if nothing else calls it. Any other gets `@plain_resource` or
 `@plain_prompt` from the project's `mcp_support.py`, which run it and convert its value as 2.x did. `MaskPromptErrors`
-keeps the text of a prompt's exception from the client, as 2.x did too.
-Where other code calls the `fn` of listed resources, the transform `PlainResources` does this in place of a decorator.
+keeps the text of a prompt's exception from the client, as 2.x did too, and `KeepTemplateErrors` words a template's
+as it did. Where other code calls the `fn` of listed resources, the transform `PlainResources` replaces the decorator.
 
 In 3.x the contents from a template had the MIME type of their value, such as `application/json` for a dict, whatever
 the template's own. Where the two differ, `@typed_by_value` keeps that.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -19,7 +20,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import make_async
-from codemods.model.flow import mentions
+from codemods.model.flow import catchers, mentions
 from codemods.model.handlers import is_wrapped
 from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
@@ -32,7 +33,7 @@ from codemods.sdks.fastmcp.conversion import (
     wrapper_for,
 )
 from codemods.sdks.fastmcp.generation import came_from
-from codemods.sdks.fastmcp.handlers import handlers, name_of, old_handlers
+from codemods.sdks.fastmcp.handlers import handlers, is_opaque, name_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, returns
 from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
 from codemods.sdks.install import wrap
@@ -41,6 +42,7 @@ from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _TYPED = "mcp_support.typed_by_value"
+_FORMATS = re.compile(r"str|len|get|join|strip|lower|upper|title|replace|split|append|dedent|\w*(?:Message|Content)")
 _MIME_TYPES = {"str": "text/plain", "bytes": "application/octet-stream", "dict": "application/json"}
 
 
@@ -63,17 +65,27 @@ def check(project: Project) -> Iterator[Hit]:
         elif _was_typed_by_value(project, handler):
             message = "A template's contents now have its own MIME type, or `text/plain`, whatever their value"
             yield Hit(handler.method, message, partial(_wrap, handler, wrapper=_TYPED))
-    prompts = (each for each in old_handlers(project, "prompt") if came_from(project, each.method) == 2)
-    failing = (each for each in prompts if not each.function or _may_raise(project, each.function))
-    for server in lacking(project, "MaskPromptErrors", owners_of(project, failing)):
+    old = (each for each in old_handlers(project, "prompt", "resource") if came_from(project, each.method) == 2)
+    raising = [each for each in old if is_opaque(project, each) or _may_raise(each.function)]
+    for server in lacking(project, "MaskPromptErrors", owners_of(project, (e for e in raising if e.kind == "prompt"))):
         fix = adding(server, "middleware", "MaskPromptErrors")
         yield Hit(server.func, "The text of a prompt's exception now reaches the client", fix, UNNAMED)
+    templates = (each for each in raising if each.kind == "resource" and "{" in (name_of(project, each) or "{"))
+    for server in lacking(project, "KeepTemplateErrors", owners_of(project, templates)):
+        fix = adding(server, "middleware", "KeepTemplateErrors")
+        yield Hit(server.func, "The text of a template's exception has changed", fix, UNNAMED)
 
 
-def _may_raise(project: Project, function: cst.FunctionDef) -> bool:
-    calls = tree.inside(function.body, cst.Call)
-    does_work = any(project.definitions(each.func) or last_name(each.func) in ("open", "read_text") for each in calls)
-    return does_work or bool(tree.inside(function, cst.Raise) or tree.inside(function, cst.Await))
+def _may_raise(function: cst.FunctionDef | None) -> bool:
+    """Formatting text cannot, nor can what is within `except Exception`."""
+    if function is None:
+        return True
+    calls = (each for each in tree.inside(function.body, cst.Call) if not _FORMATS.fullmatch(last_name(each.func)))
+    steps = (
+        *calls,
+        *(each for kind in (cst.Subscript, cst.Raise, cst.Await) for each in tree.inside(function.body, kind)),
+    )
+    return any("Exception" not in map(last_name, catchers(each)) for each in steps)
 
 
 def _was_typed_by_value(project: Project, handler: Handler) -> bool:

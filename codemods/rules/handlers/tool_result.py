@@ -24,6 +24,7 @@ from codemods.model.parts import Handler
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import functions_of, is_opaque, old_handlers
+from codemods.sdks.fastmcp.objects import hooks
 from codemods.sdks.fastmcp.results import (
     declared,
     may_break_schema,
@@ -54,7 +55,8 @@ def check(project: Project) -> Iterator[Hit]:
     for server in lacking(project, "JsonResults", owners_of(project, reshaped)):
         message = "Results lose their aliases and their subclasses' fields now, and NaN fails"
         yield Hit(server.func, message, adding(server, "transform", "JsonResults"), UNNAMED)
-    unchecked = [tool for tool in tools if _any(project, tool, partial(may_break_schema, project, tool))]
+    is_replaced = any("ToolResult(" in tree.code(each) for each in hooks(project) if not is_test(project, each))
+    unchecked = [tool for tool in tools if is_replaced or _any(project, tool, partial(may_break_schema, project, tool))]
     for server in lacking(project, "CheckResults", outermost(project, owners_of(project, unchecked))):
         fix = adding(
             server, "middleware", "CheckResults", "wrapped_too=True" if came_from(project, server) == 2 else ""

@@ -3,7 +3,7 @@ from contextlib import suppress
 from typing import Any
 
 import pydantic
-from fastmcp.exceptions import NotFoundError, PromptError, ToolError, ValidationError, to_mcp_error
+from fastmcp.exceptions import NotFoundError, PromptError, ResourceError, ToolError, ValidationError, to_mcp_error
 from fastmcp.resources import ResourceResult
 from fastmcp.server.middleware import Middleware
 from mcp import types
@@ -46,6 +46,18 @@ class MaskPromptErrors(Middleware):
             return await call_next(context)
         except PromptError as error:
             raise PromptError(f"Error rendering prompt {context.message.name}.") from error
+
+
+class KeepTemplateErrors(Middleware):
+    """Say "from template" in the text of a template's exception. FastMCP words it like that of any resource."""
+
+    async def on_read_resource(self, context: Any, call_next: Any) -> Any:
+        try:
+            return await call_next(context)
+        except ResourceError as error:
+            if error.__cause__ and not await context.fastmcp_context.fastmcp.get_resource(str(context.message.uri)):
+                error.args = (str(error).replace("reading resource '", "reading resource from template '", 1),)
+            raise
 
 
 async def with_pydantic_errors(step: Awaitable[Any]) -> Any:

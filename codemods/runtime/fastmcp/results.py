@@ -54,6 +54,8 @@ class SchemasOfResults(Transform):
 
 
 def check_schema(side: str, value: Any, schema: dict[str, Any]) -> None:
+    if value is None:
+        raise ToolError(f"{side} validation error: outputSchema defined but no structured output returned")
     try:
         jsonschema.validate(value, schema)
     except jsonschema.ValidationError as error:

@@ -156,6 +156,23 @@ FEATURES = [
         + "\n$serve",
     ),
     detour(
+        "result-from-middleware",
+        """
+        from fastmcp.tools.tool import ToolResult
+
+        class Closed(Middleware):
+            async def on_call_tool(self, context, call_next):
+                return ToolResult(content="closed")
+
+        mcp.add_middleware(Closed())
+
+        @mcp.tool
+        async def serve() -> str:
+            return "served"
+        """,
+        call("serve"),
+    ),
+    detour(
         "private-lookup",
         """
         @mcp.tool

@@ -86,6 +86,32 @@ FEATURES = [
         transports=STDIO,
     ),
     Feature(
+        "resource-lookup-error",
+        """
+        SHELVES = {"top": "jam"}
+
+        @mcp.resource("shelf://{name}")
+        def shelf(name: str) -> str:
+            return SHELVES[name]
+
+        @mcp.resource("shelf://bottom")
+        def bottom() -> str:
+            return SHELVES["bottom"]
+        """,
+        [read("shelf://top"), read("shelf://middle"), read("shelf://bottom")],
+        transports=STDIO,
+    ),
+    Feature(
+        "prompt-lookup-error",
+        """
+        @mcp.prompt
+        def greet(language: str) -> str:
+            return {"en": "Hello"}[language]
+        """,
+        [prompt("greet", language="secret")],
+        transports=STDIO,
+    ),
+    Feature(
         "prompts",
         '''
         @mcp.prompt
