@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
+from urllib.parse import unquote
 
 from migrate.client.base import Introduction
 from migrate.client.json_values import Json, objects_in, subschemas, too_deep
@@ -164,6 +165,8 @@ def _reply(outcome: Json, method: str, was_uncoded: bool) -> Json:
     if method == "resources/read" and error.get("code") in NOT_FOUND_CODES:
         data = error.pop("data", None)
         error["code"] = "not found, or invalid"
+        if str(error.get("message")).startswith("Error reading resource "):  # fastmcp 4 escapes more of the URI.
+            error["message"] = unquote(error["message"])
         if rest := {key: value for key, value in data.items() if key != "uri"} if isinstance(data, dict) else data:
             error["data"] = rest
     return kept

@@ -13,6 +13,7 @@ an error for you to mend. A `fastmcp` pin without any range is taken to mean 2.x
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from codemods.editing.editor import Editor, Fix
 from codemods.manifests.edits import set_range, spelled
@@ -20,6 +21,7 @@ from codemods.manifests.manifest import Declaration
 from codemods.manifests.ranges import overlap
 from codemods.manifests.releases import SDKS
 from codemods.model.settings import Setting, settings
+from codemods.model.versions import is_held_before, is_locked_before
 from codemods.outcome import Severity
 from codemods.rule import Hit, rule
 from codemods.syntax.module import Span
@@ -33,7 +35,7 @@ def check(project: Project) -> Iterator[Hit]:
             release = SDKS[pin.name]
             if setting.must_move(pin):
                 severity, message = _judge(setting, pin)
-                yield Hit(setting.line(pin.span), message, _move(setting, pin), severity=severity)
+                yield Hit(setting.line(pin.span), message, partial(_raise, setting, pin), severity=severity)
             elif setting.manifest and (source := pin.source or setting.manifest.sources.get(pin.name)):
                 tag = re.search(r"[@/-]v?(\d+)\.\d", source)
                 is_new = int(tag[1]) >= release.floor.major if tag else None
@@ -61,6 +63,16 @@ def _judge(setting: Setting, pin: Declaration) -> tuple[Severity, str]:
     if era == "legacy" and pin.role != "constraint" and not is_held_back:
         return "error", f"{written} lets a fresh install pick {new}, which this code is not written for"
     return "warning", f"{written} admits releases before {new}, which do not speak 2026-07-28"
+
+
+def _raise(setting: Setting, pin: Declaration, editor: Editor) -> None:
+    _move(setting, pin)(editor)
+    since = setting.project, setting.path, "fastmcp", "2.13"
+    if is_locked_before(*since) and not is_held_before(*since):
+        editor.on_deploy(
+            "The lock file held `fastmcp` before 2.13, and `fix` kept the behaviour of the last 2.x, as the package's "
+            "users do not follow it. If the server runs from the lock, undo this, pin that version, and fix again."
+        )
 
 
 def _move(setting: Setting, pin: Declaration) -> Fix:

@@ -11,9 +11,11 @@ In 2.x a decorated function became a `Tool`, `Resource` or `Prompt`. Its attribu
 | `Tool.from_function(f)`, where `tool()` also takes `f` | `name=` is passed, or it would get that tool's options |
 | `tool.key` and `tool.enabled`, on a listed tool | `tool.name` and `is_enabled(tool)` |
 
-Assigning to an attribute is reported. Get the component from `await server.get_tool(name)`.
+Assigning to an attribute is reported, and so is searching a module for components with `isinstance`.
+Get the component from `await server.get_tool(name)`.
 """
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -21,10 +23,12 @@ import libcst as cst
 
 from codemods.editing.editor import Editor, Fix
 from codemods.editing.rewrites import drop_attribute, literal, replace
-from codemods.model.classes import is_a
+from codemods.model.classes import is_a, is_test
+from codemods.model.flow import given_to
 from codemods.model.handlers import given_name
 from codemods.model.holders import holders
 from codemods.model.parts import Handler
+from codemods.model.usage import body_around
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.conversion import gets_wrapper
@@ -43,6 +47,10 @@ _MEMBERS = (
 )
 _GETTERS = {"get_tool": "tool", "get_prompt": "prompt", "get_resource": "resource", "get_resource_template": "resource"}
 _READS_OPTIONS = ("from_function", "add_tool")
+_CLASSES = [
+    f"fastmcp.{kind.lower()}s.{lead}{kind}" for kind in ("Tool", "Prompt", "Resource") for lead in ("", "Function")
+]
+_LOOKS_THROUGH = re.compile(r"\b(?:getmembers|vars|dir|globals)\(|\.__dict__\b")
 _COMPONENT = "fastmcp.utilities.components.FastMCPComponent"
 _SWITCH_REMEDY = "Call `enable(names={...})` or `disable(names={...})` on the server."
 
@@ -65,6 +73,11 @@ def check(project: Project) -> Iterator[Hit]:
     for handler in filter(partial(_inherits_options, project), handlers(project)):
         message = "This now takes the name and the options from the function's other registration"
         yield Hit(handler.method, message, partial(_keep_own_name, handler))
+    for cls in project.references(*_CLASSES) if outermost else ():
+        is_tested = given_to(cls, "isinstance") and _LOOKS_THROUGH.search(body_around(cls))
+        if is_tested and came_from(project, cls) == 2 and not is_test(project, cls):
+            remedy = "Ask the server that the decorator names for its components."
+            yield Hit(cls, "A decorated function is no longer an instance of this", remedy=remedy)
     for attribute in project.attributes("key", "enabled") if importers(project) else ():
         if came_from(project, attribute) == 2 and not scopes.binder(attribute) and _is_listed(project, attribute.value):
             message = f"A component's `{attribute.attr.value}` is no longer what it was"

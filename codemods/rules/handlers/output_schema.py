@@ -33,7 +33,7 @@ def check(project: Project) -> Iterator[Hit]:
     for handler in old_handlers(project, "tool"):
         if handler.option("output_schema") or ran_before(project, handler.method, "2.10"):
             continue
-        functions = functions_of(project, handler) if takes_options(project, handler) else []
+        functions = functions_of(project, handler)
         if project.refers_to(handler.method, f"{MIXIN}.mcp_tool") and came_from(project, handler.method) == 2:
             if any(each.returns for each in functions):
                 message = "A mixin's tool now has an output schema"
@@ -50,9 +50,8 @@ def check(project: Project) -> Iterator[Hit]:
 
 
 def _fix(project: Project, handler: Handler) -> Fix | None:
-    if (handler.decorator or dotted(handler.passed)) and not (
-        handler.call and any(each.star for each in handler.call.args)
-    ):
+    has_room = takes_options(project, handler) and not (handler.call and any(each.star for each in handler.call.args))
+    if has_room and (handler.decorator or dotted(handler.passed)):
         return _at_registration(handler)
     servers = dict.fromkeys(owners_of(project, [handler]))
     fixes = [adding(each, "transform", "SchemasOfResults") for each in servers]

@@ -7,8 +7,9 @@
 | `tool_transformations` | `transforms=[ToolTransform(...)]` |
 | `include_fastmcp_meta` | Removed: a component's tags are always in its `_meta` |
 | `dependencies` | Removed, if the manifest declares them all |
+| `tags`, or one that no release has | Removed: early 2.x took any keyword, and did nothing with it |
 
-`tool_serializer`, `sampling_handler` and any other are reported, and so is one that arrives through `**`.
+`tool_serializer`, `sampling_handler` and the rest are reported, and so is one that arrives through `**`.
 """
 
 import re
@@ -23,8 +24,8 @@ from codemods.editing.rewrites import is_none, remove
 from codemods.model.servers import is_one_choice
 from codemods.model.versions import constructor_keywords, ranges_for
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.generation import importers
-from codemods.sdks.fastmcp.servers import SETTINGS, constructor_calls, follow, own_keywords
+from codemods.sdks.fastmcp.generation import came_from, importers
+from codemods.sdks.fastmcp.servers import SETTINGS, constructor_calls, factory_calls, follow, own_keywords
 from codemods.sdks.install import can_set_up, name_server
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, string_value
@@ -41,7 +42,7 @@ _REMEDIES = {
     "tool_transformations": "Pass `transforms=[ToolTransform(...)]`.",
     "dependencies": "Declare them in your manifest, or in `fastmcp.json`.",
 }
-_RETIRED = ("dependencies", "resource_prefix_format", "cache_expiration_seconds")
+_RETIRED = ("dependencies", "resource_prefix_format", "cache_expiration_seconds", "auth_server_provider")
 """Gone before the last 2.x release, so the recorded constructors lack them."""
 
 
@@ -52,10 +53,14 @@ def check(project: Project) -> Iterator[Hit]:
     gone = {*constructor_keywords(2), *constructor_keywords(3), *_RETIRED} - constructor_keywords(4)
     for call in constructor_calls(project):
         refused = gone - own_keywords(project, call)
+        known = {*gone, *constructor_keywords(4), *own_keywords(project, call)}
+        is_early = came_from(project, call) == 2 and call not in factory_calls(project)
         for each in call.args:
             keyword = last_name(each.keyword)
             if keyword in refused and keyword not in SETTINGS:
                 yield _hit(each, keyword, _fix(project, call, each, keyword))
+            elif keyword and keyword not in known and is_early:
+                yield _hit(each, keyword, partial(remove, each))
             elif each.star == "**":
                 yield from (_hit(key, name, None) for key, name in _keys(project, each.value) if name in refused)
 
@@ -98,9 +103,10 @@ def _fix(project: Project, call: cst.Call, given: cst.Arg, keyword: str) -> Fix 
 
 def _are_declared(project: Project, requirements: cst.BaseExpression) -> bool:
     """Only `fastmcp install` read this list, so it can go once a manifest holds the same."""
-    if not isinstance(requirements, cst.List):
+    listed, *others = project.sources(requirements)
+    if others or not isinstance(listed, cst.List):
         return False
-    names = [re.split(r"[^\w.-]", str(project.constant(each.value)))[0] for each in requirements.elements]
+    names = [re.split(r"[^\w.-]", str(project.constant(each.value)))[0] for each in listed.elements]
     return all(ranges_for(project, requirements, canonicalize_name(name)) for name in names)
 
 

@@ -13,9 +13,12 @@
 | `run_sse_async()`, `run_streamable_http_async()` | `run_http_async()` |
 
 Code that catches `NotFoundError` is reported: `get_tool()` and its like now return `None`, and `remove_tool()` raises
-`KeyError`. So is a 2.x subclass that overrides `add_tool()` or its like, which the decorators no longer call.
+`KeyError`. So is a 2.x subclass that overrides `add_tool()`, which the decorators no longer call, or has a member
+such as `list_tools()`, which the SDK now does call.
 """
 
+import dataclasses
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -24,7 +27,8 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.editing.rewrites import replace, to_function
 from codemods.model.classes import STANDALONE
-from codemods.model.flow import catchers, reads_of
+from codemods.model.flow import catchers, given_to, reads_of
+from codemods.model.usage import body_around, strings
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.handlers import handlers
@@ -47,6 +51,14 @@ _MANAGERS = {
     | dict.fromkeys(("_templates", "get_resource_templates"), "list_resource_templates"),
 }
 _ADDERS = {"add_tool": "tool", "add_prompt": "prompt", "add_resource": "resource", "add_template": "resource"}
+_NOW_THE_SDKS = (
+    *("list_tools", "list_prompts", "list_resources", "list_resource_templates", "call_tool", "read_resource"),
+    *("render_prompt", "providers", "transforms", "_transforms", "_get_tool", "_get_resource"),
+)
+_GONE_EARLY = {
+    "add_resource_fn": "Call `resource(uri, ...)(function)`.",
+    "get_context": "Call `get_context()`, from `fastmcp.server.dependencies`.",
+}
 _DISABLES = rb"\benabled=|\.disable\(|\.enabled\b|clude_tags"
 _TRANSPORTS = {
     "sse_app": ("http_app", "sse"),
@@ -59,8 +71,10 @@ _TRANSPORTS = {
 @rule("MCP506", "server-method", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     for call, method in server_calls(project, *_LISTS, *_TRANSPORTS, "remove_tool", "add_tool_transformation"):
-        if not is_probed(method):
-            yield _removed(project, call, method)
+        if _is_unprepared(project, method):
+            yield _and_probe(project, method, _removed(project, call, method))
+    for call, method in server_calls(project, *_GONE_EARLY):
+        yield Hit(call, f"`FastMCP.{method.attr.value}()` is gone", remedy=_GONE_EARLY[method.attr.value])
     for call, method in server_calls(project, *_LOOKUPS):
         name = method.attr.value
         if (key := argument(call, "key")) and key.keyword:
@@ -69,8 +83,8 @@ def check(project: Project) -> Iterator[Hit]:
             message = f"`{name}()` returns `None` now, where it raised `NotFoundError`"
             yield Hit(call, message, remedy="Test the result for `None`.")
     for manager in project.attributes(*_MANAGERS, anywhere=True) if importers(project) else ():
-        if is_server(project, manager.value) and not is_probed(manager):
-            yield from _private(manager)
+        if is_server(project, manager.value) and _is_unprepared(project, manager):
+            yield from (_and_probe(project, manager, each) for each in _private(manager))
     yield from _overrides(project)
     for call, method in server_calls(project, "add_tool", "add_prompt"):
         if len(call.args) > 1 and all(each.keyword for each in call.args[1:]) and not call.args[0].keyword:
@@ -79,12 +93,32 @@ def check(project: Project) -> Iterator[Hit]:
 
 
 def _overrides(project: Project) -> Iterator[Hit]:
-    decorated = {each.kind for each in handlers(project) if each.server and last_name(each.method) == each.kind}
-    for cls in project.subclasses(STANDALONE) if decorated else ():
-        for name, kind in _ADDERS.items():
-            for method in scopes.members(cls, name) if kind in decorated and came_from(project, cls) == 2 else ():
-                remedy = f"Override `{kind}()` too, or move what this does into a transform."
-                yield Hit(method, f"`@{kind}` no longer calls `{name}()`, so this override is passed by", remedy=remedy)
+    for cls in project.subclasses(STANDALONE) if importers(project) else ():
+        kinds = {last_name(each.method) for each in handlers(project)}
+        names = (*_ADDERS, *_LOOKUPS, *_NOW_THE_SDKS) if came_from(project, cls) == 2 else ()
+        for name, member in ((each, member) for each in names for member in scopes.members(cls, each)):
+            code = tree.code(tree.statement(member))
+            if _ADDERS.get(name) in kinds:
+                remedy = f"Override `{_ADDERS[name]}()` too, or move what this does into a transform."
+                yield Hit(member, f"Decorators no longer call `{name}()`, so this is passed by", remedy=remedy)
+            elif name in _LOOKUPS and not re.search(r"\bversion\b|\*\*", code):
+                yield Hit(member, f"The SDK now calls `{name}()` with a `version`", remedy="Take it, and pass it on.")
+            elif name in _NOW_THE_SDKS and f"super().{name}" not in code:
+                yield Hit(member, f"The SDK now has a `{name}` of its own, and would use this one", remedy="Rename it.")
+
+
+def _is_unprepared(project: Project, member: cst.Attribute) -> bool:
+    """Code that asks `hasattr` first and has nothing for later versions would silently find nothing."""
+    has_fallback = re.search(r"\blist_(?:tools|prompts|resource)|_provider\b|\bhttp_app\b", body_around(member))
+    return not is_probed(member) or (came_from(project, member) == 2 and not has_fallback)
+
+
+def _and_probe(project: Project, member: cst.Attribute, hit: Hit) -> Hit:
+    """What the fix uses is always there, and so is `local_provider`."""
+    scope = scopes.function_of(member) or tree.statement(member)
+    names = [each for each in strings(tree.module_of(member), member.attr.value) if tree.contains(scope, each)]
+    fixes = [hit.fix, *(partial(replace, each, '"local_provider"') for each in names if given_to(each, "hasattr"))]
+    return dataclasses.replace(hit, fix=hit.fix and (lambda editor: [each(editor) for each in fixes if each]))
 
 
 def _removed(project: Project, call: cst.Call, method: cst.Attribute) -> Hit:

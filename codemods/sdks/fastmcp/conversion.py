@@ -11,9 +11,10 @@ from codemods.model.parts import Handler
 from codemods.model.usage import body_around, product_mentioning
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import came_from
+from codemods.sdks.fastmcp.objects import is_server
 from codemods.sdks.fastmcp.results import returns
 from codemods.sdks.install import can_wrap
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import decorator_name
 from codemods.syntax.project import Project
@@ -52,9 +53,17 @@ def _needing_a_thread(project: Project) -> set[cst.FunctionDef | None]:
 
 
 def takes_options(project: Project, handler: Handler) -> bool:
-    """False where a subclass's own `tool()` takes none. They then go into its call of the SDK's."""
+    """False where a subclass's own `tool()` takes none, or a function replaces it. They go into that one's call."""
+    if isinstance(handler.method, cst.Attribute) and handler.method.attr.value == "tool" and _is_replaced(project):
+        return False
     overrides = (each for each in project.definitions(handler.method) if isinstance(each, cst.FunctionDef))
     return handler.method is handler.passed or all(each.params.star_kwarg for each in overrides)
+
+
+@remembered
+def _is_replaced(project: Project) -> bool:
+    assigned = (each for each in project.attributes("tool") if scopes.binder(each) and not is_test(project, each))
+    return any(is_server(project, each.value) for each in assigned)
 
 
 def moves_to_a_thread(project: Project, handler: Handler) -> bool:

@@ -182,6 +182,25 @@ FEATURES = [
         call("describe"),
     ),
     detour(
+        "probed-tables",
+        """
+        @mcp.tool
+        async def census() -> list[int]:
+            if hasattr(mcp, "get_tools") and hasattr(mcp, "_tool_manager"):
+                return [len(await mcp.get_tools()), len(mcp._tool_manager._tools)]
+            return []
+        """,
+        call("census"),
+    ),
+    detour(
+        "decorator-replaced",
+        "original = mcp.tool\nmcp.tool = lambda name=None: lambda function: original(function, name=name)\n"
+        + SHELF.replace("@register", "@mcp.tool()")
+        + f"\n@mcp.tool()\ndef where() -> bool:\n    return {ON_LOOP}",
+        *SHELF_CALLS,
+        call("where"),
+    ),
+    detour(
         "own-add-tool",
         "",
         template="""

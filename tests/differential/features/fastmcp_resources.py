@@ -98,7 +98,7 @@ FEATURES = [
         def bottom() -> str:
             return SHELVES["bottom"]
         """,
-        [read("shelf://top"), read("shelf://middle"), read("shelf://bottom")],
+        [read("shelf://top"), read("shelf://a%20b,c"), read("shelf://bottom")],
         transports=STDIO,
     ),
     Feature(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from codemods import Options, plan_fix
 from tests.codemods.sdks.fastmcp import V2, V3, V4, found, rewritten, with_head
 
 TOOL = "@mcp.tool\ndef count():\n    return 1\n"
@@ -48,3 +49,5 @@ def test_a_packages_lock_tells_only_the_major_version(tmp_path, manifest, is_fol
     files = {"server.py": with_head(TOOL), "uv.lock": LOCK.format("2.9.0"), "pyproject.toml": manifest}
     assert bool(found(tmp_path, files, "fastmcp>=2.3", "MCP522")) == is_followed
     assert found(tmp_path, {}, None, "MCP510")
+    steps = plan_fix([tmp_path], Options(root=tmp_path)).deployment
+    assert any("lock file" in each for each in steps) != is_followed

@@ -38,6 +38,17 @@ CASES = {
         "MCP506",
         NOT_FOUND + 'try:\n    mcp.remove_tool("a")  # here\nexcept (OSError, NotFoundError):\n    pass\n',
     ),
+    "a method of early releases": ("MCP506", 'mcp.add_resource_fn(print, uri="a://b")  # here\n'),
+    "a class of early releases": ("MCP102", "from fastmcp.prompts.base import UserMessage  # here\n"),
+    "a setting that is gone": ("MCP102", "import fastmcp\nfastmcp.settings.show_cli_banner = False  # here\n"),
+    "a name that the SDK has taken": ("MCP506", "class Shop(FastMCP):\n    def list_tools(self): ...  # here\n"),
+    "a lookup with no version": ("MCP506", "class Shop(FastMCP):\n    async def get_tool(self, key): ...  # here\n"),
+    "a search for decorated functions": (
+        "MCP509",
+        "from fastmcp.tools import Tool\n"
+        + tool("pass")
+        + "tools = [each for each in globals().values() if isinstance(each, Tool)]  # here\n",
+    ),
     "a proxy by choice": ("MCP507", "mcp.mount(other, as_proxy=wanted)  # here\n"),
     "an OpenAPI timeout": ("MCP507", "FastMCP.from_openapi(\n    spec,\n    client,\n    timeout=5,  # here\n)\n"),
     "an excluded argument with other callers": (

@@ -59,6 +59,17 @@ STARTS_A_LOOP = """
 """
 
 
+def test_keywords_that_early_releases_ignored_are_dropped(tmp_path):
+    script = """
+        from fastmcp import FastMCP
+
+        NEEDS = ["fastmcp"]
+        print(FastMCP("shop", timeout=30, tags={"food"}, dependencies=NEEDS).name)
+    """
+    assert fix(project(tmp_path, script, "fastmcp==2.3.5")) == []
+    assert run(tmp_path, "fastmcp4") == "shop\n"
+
+
 def test_a_server_that_is_chosen_for_its_login_keeps_it(tmp_path):
     script = """
         from fastmcp import FastMCP
