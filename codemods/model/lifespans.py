@@ -83,8 +83,10 @@ def _weights(project: Project, holder: cst.CSTNode, made: list[cst.CSTNode], hop
             yield _weight(project, call, part, made or [*_makers(project, part.value)], is_inner=is_inner)
     elif given_to(part, *_CHANGE_ARGUMENT):
         yield _Remembers.YES
-    for each in next_holders(project, call or part) if hops and (not call or last_name(part) == "get") else ():
-        yield from _weights(project, each, made if part is holder else [], hops - 1)
+    is_same = part is holder or last_name(part) == "cursor"
+    is_held = not call or last_name(part) in ("get", "cursor")
+    for each in next_holders(project, call or part) if hops and is_held else ():
+        yield from _weights(project, each, made if is_same else [], hops - 1)
 
 
 def _weight(
@@ -93,6 +95,9 @@ def _weight(
     """For a method that is not the project's, on an object that these expressions make, or on a part of that."""
     name, result, text = method.attr.value, tree.parent(call), tree.code(call)
     makers = [each for each in made if isinstance(each, cst.Call) and not project.definitions(each.func)]
+    given = (source for maker in makers for each in maker.args for source in project.sources(each.value))
+    if any(_OWN_BY_NATURE.search(tree.code(each)) for each in (*makers, *given)):
+        return _Remembers.YES
     if _SETS.fullmatch(name) or (name == "post" and re.search("(?i)log_?in|sign_?in", text)):
         return _Remembers.YES
     objects = [each for each in makers if _is_object(project, each)]
@@ -126,9 +131,8 @@ def _opens(project: Project, target: cst.CSTNode) -> bool:
     value, function = scopes.assigned(target), scopes.function_of(target)
     if value is None or function is None or _FROM_THE_CALLER.search(tree.code(function)):
         return False
-    is_opened = all(
-        isinstance(each, cst.Call) and _OPENS.search(last_name(each.func)) for each in _makers(project, value)
-    )
+    made = _makers(project, value)
+    is_opened = all(isinstance(each, cst.Call) and _OPENS.search(last_name(each.func)) for each in made)
     return is_opened and all(each.name.value in ("self", "ctx", "context") for each in parameters(function))
 
 

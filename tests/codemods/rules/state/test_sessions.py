@@ -118,6 +118,9 @@ def test_state_in_the_lifespan(tmp_path, body, run):
         ("[]", "heapq.heappush(state.it, item)", "error"),
         ("dict(hosts)", "state.it.update(a=item)", "error"),
         ("Game()", "state.it.play(item)", "error"),
+        ("Notes()", "state.it.write(item)", "error"),
+        ("sqlite3.connect(SCRATCH)", "return state.it.execute('select 1')", "error"),
+        ("sqlite3.connect('shop.db')", "rows = state.it.cursor()\nrows.execute(item)", "warning"),
         ("duckdb.connect()", "return state.it.sql(item)", "error"),
         ("httpx.Client()", "state.it.post('/login', data=item)", "error"),
         ("httpx.Client()", "state.it.headers.update(user=item)", "error"),
@@ -144,6 +147,15 @@ def test_another_packages_object_in_the_lifespan(tmp_path, maker, use, left):
 
             def play(self, move):
                 return self.board.push_uci(move)
+
+        class Notes:
+            def __init__(self):
+                self.db = sqlite3.connect(":memory:")
+
+            def write(self, text):
+                self.db.execute("insert into notes values (?)", [text])
+
+        SCRATCH = os.getenv("DB", ":memory:")
 
         class State(NamedTuple):
             name: str
