@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import libcst as cst
 
+from codemods.syntax import forms
 from codemods.syntax.parsing import START, Fold, Parsed
 from codemods.syntax.parsing import Span as Span
 from codemods.syntax.places import PLACES, start_of
@@ -20,36 +21,6 @@ N = TypeVar("N", bound=cst.CSTNode)
 Token = TypeVar("Token", cst.SimpleString, cst.Integer, cst.Comment)
 
 LINE_END = re.compile(r"\r\n?|\n")
-_LETTER = r"[^\0-/:-@\[-^`{-\x7f]"
-"""Unlike `\\w`, it takes in the combining marks that a name may hold."""
-_WORD = re.compile(f"{_LETTER}+")
-_ALONE = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?![.(\[])")
-_NOT_ASSIGNED = re.compile(rf"(?<!\.)(?<!{_LETTER}){_LETTER}++(?! *=(?!\s*[=}}!:]))")
-_GAP = r"(?:[\s\\]|#[^\r\n]*+)*+"
-_AFTER_A_DOT = re.compile(rf"\.(?={_GAP}({_LETTER}+))")
-_KEYWORD = re.compile(rf"[(,](?={_GAP}({_LETTER}+){_GAP}=)")
-_IN_TABLES = (
-    *(cst.Dict, cst.DictElement, cst.List, cst.Tuple, cst.Element, cst.UnaryOperation, cst.Name, cst.Comment),
-    *(cst.SimpleString, cst.ConcatenatedString, cst.Integer, cst.Float, cst.Imaginary, cst.Ellipsis),
-)
-_NEVER_FOLDED = (
-    cst.FunctionDef,
-    cst.ClassDef,
-    cst.Import,
-    cst.ImportFrom,
-    cst.ImportAlias,
-    cst.ImportStar,
-    cst.NameItem,
-)
-_SPELLED_WITH: dict[type, str] = {
-    **{kind: kind.__name__.lower() for kind in (cst.Return, cst.Yield, cst.Raise, cst.Await, cst.Try, cst.With)},
-    **{kind: kind.__name__.lower() for kind in (cst.Continue, cst.Break, cst.Del, cst.Assert, cst.Lambda)},
-    cst.WithItem: "with",
-    cst.ExceptHandler: "except",
-    cst.MatchClass: "case",
-    cst.Param: "lambda",
-}
-"""Nodes that cannot be written without a certain word."""
 
 
 class Module:
@@ -75,10 +46,10 @@ class Module:
 
     def nodes(self, kind: type[N], within: Span | None = None) -> list[N]:
         """The nodes of exactly this type, in source order."""
-        if kind in _SPELLED_WITH:
-            self._open_word(_SPELLED_WITH[kind], _WORD, within)
-        elif kind not in _NEVER_FOLDED:
-            self._open(lambda fold: bool(fold.indent) or kind in _IN_TABLES, within)
+        if kind in forms.SPELLED_WITH:
+            self._open_word(forms.SPELLED_WITH[kind], forms.WORD, within)
+        elif kind not in forms.NEVER_FOLDED:
+            self._open(lambda fold: bool(fold.indent) or kind in forms.IN_TABLES, within)
         return _cut(self.parsed.by_type.get(kind, []), within)
 
     def names(self, spelling: str, within: Span | None = None) -> list[cst.Name]:
@@ -86,24 +57,25 @@ class Module:
 
         A `True`, `False` or `None` in a table may be left out.
         """
-        return self._names(spelling, _WORD, within)
+        return self._names(spelling, forms.WORD, within)
 
     def bindable(self, spelling: str, within: Span | None) -> list[cst.Name]:
         """Some of `names`, among them all that are given a value."""
-        return self._names(spelling, _ALONE, within)
+        return self._names(spelling, forms.MAY_BE_BOUND, within)
 
     def readable(self, spelling: str, within: Span | None) -> list[cst.Name]:
         """Some of `names`, among them all that read a variable."""
-        return self._names(spelling, _NOT_ASSIGNED, within)
+        return self._names(spelling, forms.MAY_BE_READ, within)
 
     def attributes(self, spelling: str, within: Span | None = None) -> list[cst.Attribute]:
         """Each `x.spelling`."""
-        names = self._names(spelling, _AFTER_A_DOT, within)
+        names = self._names(spelling, forms.ATTRIBUTE, within)
         return _owners(names, cst.Attribute, "attr") if names else []
 
     def keywords(self, *spellings: str) -> list[cst.Arg]:
         """Each `spelling=value` in a call."""
-        return _owners([name for each in spellings for name in self._names(each, _KEYWORD, None)], cst.Arg, "keyword")
+        names = [name for each in spellings for name in self._names(each, forms.KEYWORD, None)]
+        return _owners(names, cst.Arg, "keyword")
 
     def _names(self, spelling: str, form: re.Pattern[str], within: Span | None) -> list[cst.Name]:
         self._open_word(spelling, form, within)
@@ -118,11 +90,11 @@ class Module:
         self._open(lambda fold: bool(search(self.text[slice(*fold.span)].lower())))
         return [each for each in self.parsed.by_type.get(kind, []) if search(each.value.lower())]
 
-    def near(self, kind: type[N], pattern: str, within: Span | None = None) -> list[N]:
+    def near(self, kind: type[N], pattern: str) -> list[N]:
         """The nodes of a type whose own statement matches a regular expression, and perhaps others of that type."""
         search = re.compile(pattern).search
-        self._open(lambda fold: bool((fold.indent or kind in _IN_TABLES) and search(self.text, *fold.span)), within)
-        return _cut(self.parsed.by_type.get(kind, []), within)
+        self._open(lambda fold: bool((fold.indent or kind in forms.IN_TABLES) and search(self.text, *fold.span)))
+        return [*self.parsed.by_type[kind]]
 
     def _open(self, is_wanted: Callable[[Fold], bool], within: Span | None = None) -> None:
         for fold in filter(is_wanted, self.parsed.closed_in(within) if within else [*self.parsed.closed]):
@@ -136,16 +108,16 @@ class Module:
         if within and runs:
             runs = runs[slice(*(bisect_left(runs, edge, key=START) for edge in within))]
         for run in runs:
-            if run.content is None and form is not _WORD and form not in run.words:
+            if run.content is None and form is not forms.WORD and form not in run.words:
                 run.words[form] = set(form.findall(self.text, *run.span))
-            if run.content is None and (form is _WORD or word in run.words[form]):
+            if run.content is None and (form is forms.WORD or word in run.words[form]):
                 self.parsed.open(run)
 
     @cached_property
     def _runs_by_word(self) -> dict[str, list[Fold]]:
         found = defaultdict(list)
         for run in (each for each in self.parsed.closed if each.indent):
-            for word in set(_WORD.findall(self.text, *run.span)):
+            for word in set(forms.WORD.findall(self.text, *run.span)):
                 found[word].append(run)
         return found
 

@@ -37,8 +37,10 @@ def find_stretches(text: str) -> list[Stretch]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
-    except SyntaxError:  # Newer than this interpreter.
-        return []
+    except SyntaxError as error:
+        if "too many" in error.msg:  # brackets, or levels of indentation
+            raise
+        return []  # Newer than this interpreter.
     except MemoryError:
         raise RecursionError from None
     survey = _Survey(data := text.encode())

@@ -126,6 +126,12 @@ def test_a_file_past_a_limit_is_refused_by_name(tmp_path, body, cause):
     assert problem.path.name == "server.py" and cause in problem.cause
 
 
+def test_too_many_brackets_are_refused_in_a_large_project_too(tmp_path):
+    project(tmp_path, {"server.py": f"import mcp\nx = {'(' * 210}1{')' * 210}\n", "data.py": "x = 1\n" * 50_000})
+    (problem,) = scan([tmp_path]).problems
+    assert problem.path.name == "server.py" and "too many nested" in problem.cause
+
+
 def test_a_file_in_the_way_of_the_support_module_is_not_overwritten(tmp_path):
     project(tmp_path, {"server.py": SOURCE, "mcp_support.py": "MINE = 1\n"})
     outcome = plan_fix([tmp_path], Options(root=tmp_path))
