@@ -12,6 +12,7 @@ and in 2.x `with_open_schema()` takes the new `additionalProperties` out of its 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 import libcst as cst
 
@@ -22,7 +23,7 @@ from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.docstrings import may_be_cut, was_whole
 from codemods.sdks.fastmcp.generation import came_from
 from codemods.sdks.fastmcp.handlers import old_handlers
-from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
+from codemods.sdks.fastmcp.servers import lacking, owners_of
 from codemods.syntax import tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
@@ -40,10 +41,9 @@ def check(project: Project) -> Iterator[Hit]:
         if wrappers and handler.kind == "tool" and handler.call and _is_read(handler.call):
             yield Hit(handler.method, "This tool is described differently now", partial(_wrap, handler.call, wrappers))
     for part, handlers in needs.items():
-        for server in lacking(project, part, owners_of(project, handlers)):
-            kinds = " and ".join(sorted({f"{each.kind}s" for each in handlers}))
-            message = f"The docstrings of this server's {kinds} are now cut off at their first section"
-            yield Hit(server.func, message, adding(server, "transform", part), UNNAMED)
+        kinds = " and ".join(sorted({f"{each.kind}s" for each in handlers}))
+        message = f"The docstrings of this server's {kinds} are now cut off at their first section"
+        yield from starmap(Hit, lacking(project, part, owners_of(project, handlers), message))
 
 
 def _is_read(made: cst.Call) -> bool:

@@ -14,12 +14,13 @@ from functools import partial
 
 from codemods.editing.editor import Editor, Fix
 from codemods.model.parts import Handler
+from codemods.model.usage import product_paths
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.conversion import ON_THE_LOOP, moves_to_a_thread, takes_options
 from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import MIXIN, add_options, functions_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, has_aliases, is_bare_list
-from codemods.sdks.fastmcp.servers import adding, owners_of
+from codemods.sdks.fastmcp.servers import lacking, owners_of
 from codemods.syntax import tree
 from codemods.syntax.nodes import dotted
 from codemods.syntax.project import Project
@@ -53,15 +54,9 @@ def _fix(project: Project, handler: Handler) -> Fix | None:
     has_room = takes_options(project, handler) and not (handler.call and any(each.star for each in handler.call.args))
     if has_room and (handler.decorator or dotted(handler.passed)):
         return _at_registration(handler)
-    servers = dict.fromkeys(owners_of(project, [handler]))
-    fixes = [adding(each, "transform", "SchemasOfResults") for each in servers]
-    if (
-        not fixes
-        or None in fixes
-        or any(not project.layout.is_test(each) for each in project.paths_mentioning("output_schema"))
-    ):
-        return None
-    return lambda editor: [each(editor) for each in fixes if each]
+    fixes = [fix for _, _, fix, _ in lacking(project, "SchemasOfResults", owners_of(project, [handler]), "")]
+    is_possible = fixes and None not in fixes and not product_paths(project, "output_schema")
+    return (lambda editor: [each(editor) for each in fixes if each]) if is_possible else None
 
 
 def _at_registration(handler: Handler) -> Fix:

@@ -7,12 +7,13 @@ The fix adds the middleware `NormalUris` from the project's `mcp_support.py`.
 """
 
 from collections.abc import Iterator
+from itertools import starmap
 
 from codemods.model.handlers import is_respelled
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.handlers import name_of, old_handlers
-from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, owners_of, servers_running
+from codemods.sdks.fastmcp.servers import lacking, outermost, owners_of, servers_running
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 
@@ -27,9 +28,8 @@ def check(project: Project) -> Iterator[Hit]:
         given = argument(call, "uri")
         if given and came_from(project, call) < 4 and _is_odd(project.constant(given.value)):
             servers += servers_running(project, call)
-    for server in lacking(project, "NormalUris", outermost(project, servers)):
-        message = "Some URIs that this server took for one of its resources are no longer found"
-        yield Hit(server.func, message, adding(server, "middleware", "NormalUris"), UNNAMED)
+    message = "Some URIs that this server took for one of its resources are no longer found"
+    yield from starmap(Hit, lacking(project, "NormalUris", outermost(project, servers), message))
 
 
 def _is_odd(uri: object) -> bool:

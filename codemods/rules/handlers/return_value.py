@@ -15,6 +15,7 @@ the template's own. Where the two differ, `@typed_by_value` keeps that.
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 import libcst as cst
 
@@ -33,15 +34,20 @@ from codemods.sdks.fastmcp.conversion import (
     wrapper_for,
 )
 from codemods.sdks.fastmcp.generation import came_from
-from codemods.sdks.fastmcp.handlers import handlers, is_opaque, name_of, old_handlers
+from codemods.sdks.fastmcp.handlers import handlers, may_hold, name_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, returns
-from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, owners_of
+from codemods.sdks.fastmcp.servers import lacking, owners_of
 from codemods.sdks.install import wrap
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _TYPED = "mcp_support.typed_by_value"
+_PARTS = {
+    "PlainResources": "A resource's value is no longer converted, and a plain `def` one runs on a thread",
+    "MaskPromptErrors": "The text of a prompt's exception now reaches the client",
+    "KeepTemplateErrors": "The text of a template's exception has changed",
+}
 _FORMATS = re.compile(r"str|len|get|join|strip|lower|upper|title|replace|split|append|dedent|\w*(?:Message|Content)")
 _MIME_TYPES = {"str": "text/plain", "bytes": "application/octet-stream", "dict": "application/json"}
 
@@ -49,9 +55,6 @@ _MIME_TYPES = {"str": "text/plain", "bytes": "application/octet-stream", "dict":
 @rule("MCP511", "return-value", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     listed = [each for each in handlers(project) if is_kept_by_transform(project, each)]
-    for server in lacking(project, "PlainResources", owners_of(project, listed)):
-        message = "A resource's value is no longer converted, and a plain `def` one runs on a thread"
-        yield Hit(server.func, message, adding(server, "transform", "PlainResources"), UNNAMED)
     for handler in handlers(project):
         if handler.kind == "tool" or handler in listed or is_wrapped(project, handler, wrapper_for(handler)):
             continue
@@ -66,26 +69,20 @@ def check(project: Project) -> Iterator[Hit]:
             message = "A template's contents now have its own MIME type, or `text/plain`, whatever their value"
             yield Hit(handler.method, message, partial(_wrap, handler, wrapper=_TYPED))
     old = (each for each in old_handlers(project, "prompt", "resource") if came_from(project, each.method) == 2)
-    raising = [each for each in old if is_opaque(project, each) or _may_raise(each.function)]
-    for server in lacking(project, "MaskPromptErrors", owners_of(project, (e for e in raising if e.kind == "prompt"))):
-        fix = adding(server, "middleware", "MaskPromptErrors")
-        yield Hit(server.func, "The text of a prompt's exception now reaches the client", fix, UNNAMED)
-    templates = (each for each in raising if each.kind == "resource" and "{" in (name_of(project, each) or "{"))
-    for server in lacking(project, "KeepTemplateErrors", owners_of(project, templates)):
-        fix = adding(server, "middleware", "KeepTemplateErrors")
-        yield Hit(server.func, "The text of a template's exception has changed", fix, UNNAMED)
+    raising = [each for each in old if may_hold(project, each, _may_raise)]
+    prompts = [each for each in raising if each.kind == "prompt"]
+    templates = [each for each in raising if each.kind == "resource" and "{" in (name_of(project, each) or "{")]
+    for (part, message), needy in zip(_PARTS.items(), (listed, prompts, templates), strict=True):
+        yield from starmap(Hit, lacking(project, part, owners_of(project, needy), message))
 
 
-def _may_raise(function: cst.FunctionDef | None) -> bool:
+def _may_raise(function: cst.FunctionDef) -> bool:
     """Formatting text cannot, nor can what is within `except Exception`."""
-    if function is None:
-        return True
-    calls = (each for each in tree.inside(function.body, cst.Call) if not _FORMATS.fullmatch(last_name(each.func)))
     steps = (
-        *calls,
-        *(each for kind in (cst.Subscript, cst.Raise, cst.Await) for each in tree.inside(function.body, kind)),
+        each for kind in (cst.Call, cst.Subscript, cst.Raise, cst.Await) for each in tree.inside(function.body, kind)
     )
-    return any("Exception" not in map(last_name, catchers(each)) for each in steps)
+    risky = (each for each in steps if not _FORMATS.fullmatch(last_name(getattr(each, "func", None))))
+    return any("Exception" not in map(last_name, catchers(each)) for each in risky)
 
 
 def _was_typed_by_value(project: Project, handler: Handler) -> bool:

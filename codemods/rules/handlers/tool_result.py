@@ -12,78 +12,59 @@ The fix gives the server a part from the project's `mcp_support.py`, where a too
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 import libcst as cst
 
-from codemods.editing.editor import Editor, Fix
+from codemods.editing.rewrites import remove
 from codemods.model.classes import is_test
-from codemods.model.flow import catchers
-from codemods.model.parts import Handler
+from codemods.model.usage import in_product, product_paths
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, ran_before
-from codemods.sdks.fastmcp.handlers import functions_of, is_opaque, old_handlers
+from codemods.sdks.fastmcp.handlers import may_hold, old_handlers
 from codemods.sdks.fastmcp.objects import hooks
-from codemods.sdks.fastmcp.results import (
-    declared,
-    may_break_schema,
-    returns,
-    returns_content,
-)
-from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, owners_of
+from codemods.sdks.fastmcp.results import declared, may_break_schema, returns, returns_content
+from codemods.sdks.fastmcp.servers import lacking, outermost, owners_of
+from codemods.sdks.install import can_set_up
 from codemods.syntax import tree
-from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, last_name
+from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
 _PLAIN = {"str", "int", "bool", "None", "Optional", "Union", "list", "List", "dict", "Dict", "tuple", "Tuple", "set"}
 _UNTYPED_ITEMS = re.compile(r"(?i)\b(?:list|dict|tuple|set)\b(?!\[)")
-_VALIDATES = ("model_validate", "model_validate_json", "parse_obj", "validate_python", "validate_json")
+_VALIDATORS = ("(BaseModel", "(pydantic.BaseModel", "TypeAdapter(", ".model_validate")
 
 
 @rule("MCP522", "tool-result", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
     tools = old_handlers(project, "tool")
     early = [each for each in tools if ran_before(project, each.method, "2.10")]
-    for server in lacking(project, "TextResults", owners_of(project, early)):
-        message = "Results now have a schema and `structuredContent`"
-        yield Hit(server.func, message, adding(server, "transform", "TextResults"), UNNAMED)
-    tools = [each for each in tools if not ran_before(project, each.method, "2.10")]
-    reshaped = [tool for tool in tools if _any(project, tool, partial(_is_reshaped, project))]
-    for server in lacking(project, "JsonResults", owners_of(project, reshaped)):
-        message = "Results lose their aliases and their subclasses' fields now, and NaN fails"
-        yield Hit(server.func, message, adding(server, "transform", "JsonResults"), UNNAMED)
-    is_replaced = any("ToolResult(" in tree.code(each) for each in hooks(project) if not is_test(project, each))
-    unchecked = [tool for tool in tools if is_replaced or _any(project, tool, partial(may_break_schema, project, tool))]
-    for server in lacking(project, "CheckResults", outermost(project, owners_of(project, unchecked))):
-        fix = adding(
-            server, "middleware", "CheckResults", "wrapped_too=True" if came_from(project, server) == 2 else ""
-        )
-        yield Hit(server.func, "A result that breaks its tool's output schema is a success now", fix, UNNAMED)
-    validating = (tool for tool in tools if any(_validates(project, each) for each in functions_of(project, tool)))
-    for server in lacking(project, "KeepModelErrors", owners_of(project, validating)):
-        if not ran_before(project, server, "2.13"):
-            fix = adding(server, "middleware", "KeepModelErrors")
-            yield Hit(server.func, "The text of a pydantic error in a tool has changed", fix, UNNAMED)
-    for server in lacking(project, "CheckArguments", owners_of(project, tools)):
-        strict = argument(server, "strict_input_validation")
-        strict = strict if strict and project.constant(strict.value) is True else None
-        if strict or ran_before(project, server, "2.13"):
-            fix = adding(server, "middleware", "CheckArguments")
+    tools = [each for each in tools if each not in early]
+    message = "Results now have a schema and `structuredContent`"
+    yield from starmap(Hit, lacking(project, "TextResults", owners_of(project, early), message))
+    reshaped = (each for each in tools if may_hold(project, each, partial(_is_reshaped, project)))
+    message = "Results lose their aliases and their subclasses' fields now, and NaN fails"
+    yield from starmap(Hit, lacking(project, "JsonResults", owners_of(project, reshaped), message))
+    is_replaced = any("ToolResult(" in tree.code(each) for each in in_product(project, hooks(project)))
+    unchecked = (e for e in tools if is_replaced or may_hold(project, e, partial(may_break_schema, project, e)))
+    message = "A result that breaks its tool's output schema is a success now"
+    for server in outermost(project, dict.fromkeys(owners_of(project, unchecked))):
+        arguments = "wrapped_too=True" if came_from(project, server) == 2 else ""
+        yield from starmap(Hit, lacking(project, "CheckResults", [server], message, arguments))
+    for server in dict.fromkeys(owners_of(project, tools)):
+        strict, was_checked = argument(server, "strict_input_validation"), ran_before(project, server, "2.13")
+        if not was_checked and product_paths(project, *_VALIDATORS):
+            message = "The text of a pydantic error in a tool has changed"
+            yield from starmap(Hit, lacking(project, "KeepModelErrors", [server], message))
+        is_strict = strict is not None and project.constant(strict.value) is True
+        if strict and is_strict and can_set_up(server) and not is_test(project, server):
+            yield Hit(server.func, "Strict mode no longer goes by the input schema", partial(remove, strict))
+        if is_strict or was_checked:
             message = "Arguments are no longer checked against the input schema"
-            yield Hit(server.func, message, fix and partial(_in_place_of, strict, fix), UNNAMED)
-
-
-def _any(project: Project, tool: Handler, holds: Callable[[cst.FunctionDef], bool]) -> bool:
-    return is_opaque(project, tool) or any(map(holds, functions_of(project, tool)))
-
-
-def _in_place_of(option: cst.Arg | None, fix: Fix, editor: Editor) -> None:
-    fix(editor)
-    if option:
-        editor.remove(option)
+            yield from starmap(Hit, lacking(project, "CheckArguments", [server], message))
 
 
 def _is_reshaped(project: Project, function: cst.FunctionDef) -> bool:
@@ -105,17 +86,3 @@ def _is_plain_value(project: Project, value: cst.CSTNode) -> bool:
     made = project.values(value, anywhere=True)
     is_scalar = bool(made) and made <= {Instance("str"), Instance("int"), Instance("bool")}
     return is_scalar or project.constant(value) is not None or tree.code(value) == "None"
-
-
-@remembered
-def _validates(project: Project, function: cst.FunctionDef) -> bool:
-    """Whether it lets through the error from checking values that it was given, or has read, against a model."""
-    for call in tree.inside(function.body, cst.Call):
-        is_check = last_name(call.func) in _VALIDATES
-        if not is_check and last_name(call.func)[:1].isupper() and call.args:
-            classes = [each for each in project.definitions(call.func) if isinstance(each, cst.ClassDef)]
-            is_model = any(re.search(r"\bBaseModel\b", tree.module_of(each).text) and each.bases for each in classes)
-            is_check = is_model and any(project.constant(each.value) is None for each in call.args)
-        if is_check and not any(catchers(call)) and not is_test(project, call):
-            return True
-    return False

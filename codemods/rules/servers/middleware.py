@@ -14,6 +14,7 @@ The new names are in the project's `mcp_support.py`.
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 
 import libcst as cst
 
@@ -24,7 +25,7 @@ from codemods.model.usage import MIDDLEWARE
 from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.objects import hooks
-from codemods.sdks.fastmcp.servers import UNNAMED, adding, lacking, outermost, servers_running
+from codemods.sdks.fastmcp.servers import lacking, outermost, servers_running
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import dotted, last_name, parameters, string_value
 from codemods.syntax.project import Project
@@ -59,9 +60,8 @@ def check(project: Project) -> Iterator[Hit]:
     stock = [each for each in project.constructions(*_RAISING) if came_from(project, each) < 4]
     raising = [*stock, *(each for each in old if _raises(project, each, _HANDLED.get(each.name.value, "")))]
     servers = (each for node in raising for each in servers_running(project, node))
-    for server in lacking(project, "KeepErrorText", outermost(project, servers)):
-        message = 'What middleware raises is now sent as "Internal server error", or fails the whole request'
-        yield Hit(server.func, message, adding(server, "middleware", "KeepErrorText"), UNNAMED)
+    message = 'What middleware raises is now sent as "Internal server error", or fails the whole request'
+    yield from starmap(Hit, lacking(project, "KeepErrorText", outermost(project, servers), message))
     for hook in hooks(project):
         yield from _uris(project, hook)
     for hook in old:

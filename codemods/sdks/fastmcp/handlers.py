@@ -1,7 +1,7 @@
 """The places where a function becomes a tool, a resource or a prompt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import libcst as cst
 
@@ -101,6 +101,11 @@ def selecting(kind: str, name: str) -> str:
 def functions_of(project: Project, handler: Handler) -> list[cst.FunctionDef]:
     """Where a helper registers whatever it is given, any function near it may be meant."""
     return _any_function(project) if is_opaque(project, handler) else _known(project, handler)
+
+
+def may_hold(project: Project, handler: Handler, test: Callable[[cst.FunctionDef], bool]) -> bool:
+    """Whether something may be true of a handler's function, as anything may of one that is not known."""
+    return is_opaque(project, handler) or any(map(test, _known(project, handler)))
 
 
 @remembered

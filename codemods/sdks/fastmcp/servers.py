@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from functools import partial
 
 import libcst as cst
 
@@ -25,12 +25,13 @@ SETTINGS = (
     *("json_response", "stateless_http"),
 )
 
-UNNAMED = "Assign the server to a variable on a line of its own, and fix again."
-"""The remedy where `adding` cannot."""
-
 OPENAPI_SERVERS = ("fastmcp.server.openapi.FastMCPOpenAPI", "fastmcp.experimental.server.openapi.FastMCPOpenAPI")
 PROXY_SERVERS = ("fastmcp.server.proxy.FastMCPProxy", "fastmcp.server.providers.proxy.FastMCPProxy")
 
+_TRANSFORMS = (
+    *("WholeToolDocstrings", "WholePromptDocstrings", "UncutDocstrings"),
+    *("PlainResources", "SchemasOfResults", "JsonResults", "TextResults"),
+)
 _SERVES = ("run", "run_async", "run_http_async", "http_app", "sse_app", "streamable_http_app")
 _FACTORIES = ("from_openapi", "from_fastapi", "as_proxy")
 _PROXY = "fastmcp.server.create_proxy"
@@ -183,16 +184,15 @@ def follow(editor: Editor, server: cst.Call, method_call: str) -> None:
     editor.insert_after(server, f"{name_server(editor, server)}.{method_call}")
 
 
-def lacking(project: Project, part: str, servers: Iterable[cst.Call]) -> list[cst.Call]:
-    """The servers, outside tests, that have no instance of this class of the support module yet."""
-    own = (each for each in dict.fromkeys(servers) if not is_test(project, each))
-    return [each for each in own if not has(project, each, f"mcp_support.{part}")]
-
-
-def adding(server: cst.Call, kind: Literal["middleware", "transform"], part: str, arguments: str = "") -> Fix | None:
-    """Gives a server an instance of a support class: the first middleware, or the transform nearest its components."""
-    install = lead if kind == "middleware" else _transform
-    return (lambda editor: install(editor, server, f"mcp_support.{part}", arguments)) if can_set_up(server) else None
+def lacking(
+    project: Project, part: str, servers: Iterable[cst.Call], message: str, arguments: str = ""
+) -> Iterator[tuple[cst.CSTNode, str, Fix | None, str]]:
+    """The fields of a finding for each server, outside tests, that has no instance of this support class yet."""
+    cls, install = f"mcp_support.{part}", _transform if part in _TRANSFORMS else lead
+    for server in dict.fromkeys(servers):
+        if not is_test(project, server) and not has(project, server, cls):
+            fix = partial(install, server=server, cls=cls, arguments=arguments) if can_set_up(server) else None
+            yield server.func, message, fix, "Assign the server to a variable on a line of its own, and fix again."
 
 
 def lead(editor: Editor, server: cst.Call, cls: str, arguments: str = "") -> None:
@@ -204,5 +204,6 @@ def lead(editor: Editor, server: cst.Call, cls: str, arguments: str = "") -> Non
 
 
 def _transform(editor: Editor, server: cst.Call, cls: str, arguments: str) -> None:
+    """Nearest to the server's components."""
     has_others = any(argument(server, each) for each in ("transforms", "tool_transformations"))
     follow(editor, server, f"{'local_provider.' * has_others}add_transform({editor.name(cls, server)}({arguments}))")
