@@ -23,7 +23,7 @@ GENERAL_CODES = (errors.INVALID_PARAMS, errors.INTERNAL_ERROR)
 
 _ENVELOPE = ("resultType", "ttlMs", "cacheScope", "elicitationId")
 _SDK_META = ("io.modelcontextprotocol/", "fastmcp", "_fastmcp", "progressToken", "traceparent", "tracestate")
-_SCHEMAS = ("inputSchema", "outputSchema", "requestedSchema")
+_SCHEMAS = ("inputSchema", "outputSchema")
 _USER_DATA = ("structuredContent", "data", "arguments")
 _DEFAULTS: Sequence[object] = (
     ("isError", False),
@@ -71,6 +71,8 @@ def plain(value: Any) -> Any:
     for key, inner in value.items():
         if key == "_meta":
             inner = {name: item for name, item in member(inner).items() if not name.startswith(_SDK_META)} or None
+        elif key == "requestedSchema":  # 2026-07-28 has no description for a whole form.
+            inner = _schema({name: item for name, item in member(inner).items() if name != "description"}) or None
         elif key in _SCHEMAS:
             inner = _schema(member(inner)) or None
         elif key == "content" and inner == [{"type": "text", "text": "[]"}]:

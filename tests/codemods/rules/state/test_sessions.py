@@ -261,4 +261,4 @@ def test_a_client_that_pings(tmp_path):
             async with Client(url) as client:
                 return await client.ping()  # MCP608 warning
     """
-    assert_marked(tmp_path, source, "fastmcp<4")
+    assert_marked(tmp_path, source, "fastmcp>=4.2")

@@ -59,6 +59,23 @@ STARTS_A_LOOP = """
 """
 
 
+def test_a_client_that_needs_a_session_keeps_it(tmp_path):
+    script = """
+        import asyncio
+
+        from fastmcp import Client, FastMCP
+
+        async def main():
+            async with Client(FastMCP("shop")) as client:
+                print(await client.ping(), await client.ping(), client.initialize_result.serverInfo.name)
+            async with Client(FastMCP("shop")) as other:
+                print(await other.list_tools())
+
+        asyncio.run(main())
+    """
+    assert fixed_script(tmp_path, script, old="fastmcp2", new="fastmcp4", pin=V2).count("legacy") == 1
+
+
 def test_keywords_that_early_releases_ignored_are_dropped(tmp_path):
     script = """
         from fastmcp import FastMCP
