@@ -85,6 +85,10 @@ def check(project: Project) -> Iterator[Hit]:
     for manager in project.attributes(*_MANAGERS, anywhere=True) if importers(project) else ():
         if is_server(project, manager.value) and _is_unprepared(project, manager):
             yield from (_and_probe(project, manager, each) for each in _private(manager))
+    for text in (each for module in importers(project) for each in strings(module, *_MANAGERS, *_LISTS)):
+        lookup = given_to(text, "getattr")
+        if lookup and is_server(project, lookup.args[0].value) and _knows_only_2(project, lookup):
+            yield Hit(lookup, f"This no longer finds {tree.code(text)}", remedy="Call `list_tools()` or its like.")
     yield from _overrides(project)
     for call, method in server_calls(project, "add_tool", "add_prompt"):
         if len(call.args) > 1 and all(each.keyword for each in call.args[1:]) and not call.args[0].keyword:
@@ -109,8 +113,12 @@ def _overrides(project: Project) -> Iterator[Hit]:
 
 def _is_unprepared(project: Project, member: cst.Attribute) -> bool:
     """Code that asks `hasattr` first and has nothing for later versions would silently find nothing."""
-    has_fallback = re.search(r"\blist_(?:tools|prompts|resource)|_provider\b|\bhttp_app\b", body_around(member))
-    return not is_probed(member) or (came_from(project, member) == 2 and not has_fallback)
+    return not is_probed(member) or _knows_only_2(project, member)
+
+
+def _knows_only_2(project: Project, node: cst.CSTNode) -> bool:
+    has_fallback = re.search(r"\blist_(?:tools|prompts|resource)|_provider\b|\bhttp_app\b", body_around(node))
+    return came_from(project, node) == 2 and not has_fallback
 
 
 def _and_probe(project: Project, member: cst.Attribute, hit: Hit) -> Hit:

@@ -39,6 +39,7 @@ CASES = {
         NOT_FOUND + 'try:\n    mcp.remove_tool("a")  # here\nexcept (OSError, NotFoundError):\n    pass\n',
     ),
     "a method of early releases": ("MCP506", 'mcp.add_resource_fn(print, uri="a://b")  # here\n'),
+    "a table that is looked for": ("MCP506", 'tools = getattr(mcp, "_tool_manager", None)  # here\n'),
     "a class of early releases": ("MCP102", "from fastmcp.prompts.base import UserMessage  # here\n"),
     "a setting that is gone": ("MCP102", "import fastmcp\nfastmcp.settings.show_cli_banner = False  # here\n"),
     "a name that the SDK has taken": ("MCP506", "class Shop(FastMCP):\n    def list_tools(self): ...  # here\n"),
