@@ -30,6 +30,8 @@ Diagnostic = dict[str, Any]
 
 _NARROWEST, _WIDEST = 88, 120
 _MAX_ROUNDS = 4
+_RENAMING = 8
+"""How much longer new spellings can make a line."""
 _NOT_FOR_BLACK = "# Ruff formatted this file, and black would differ on a few lines.\n# fmt: off\n"
 _DEFINITION = re.compile(r"(?m)^(?=[ \t]*(?:async def|def|class) )")  # Comparing whole files would take far longer.
 _INDENT = re.compile(r"(?m)^[ \t]*(?=\S)")
@@ -226,14 +228,17 @@ def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
 
 
 def _merged_part(text: str, formatted: str, had: set[str], width: int, is_formatted: bool) -> str:
-    """In a file that was not formatted, only new lines that are too long change."""
+    """In a file that was not formatted, only new lines that are too long change, and not those that were before."""
     lines = text.split("\n")
+    too_long = sorted((each for each in had if len(each) > width), key=len)
+    room = {end: len(each) + _RENAMING for each in too_long for end in (each.strip()[:20], each[-20:])}
     for start, end, new in reversed([*_hunks(lines, formatted.split("\n"))]):
         old, new_code = "\n".join(lines[start:end]), "\n".join(new)
         fresh = [line for line in lines[start:end] if line not in had]
+        has_grown = any(len(e) > max(room.get(e.strip()[:20], width), room.get(e[-20:], width)) for e in fresh)
         if is_formatted and not (old + new_code).strip():
             lines[start:end] = new
-        elif any(len(line) > width for line in fresh) or (is_formatted and fresh):
+        elif has_grown or (is_formatted and fresh):
             # A formatter also trims docstrings, which clients see as descriptions.
             is_safe = not re.search("\"{3}|'{3}", old) and _INDENT.findall(old)[:1] == _INDENT.findall(new_code)[:1]
             lines[start:end] = new if is_safe else lines[start:end]

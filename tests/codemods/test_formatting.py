@@ -65,3 +65,9 @@ def test_what_was_untidy_stays_and_only_a_new_long_line_is_broken(tmp_path, sett
     assert fix(tmp_path) == []
     after = (tmp_path / "server.py").read_text()
     assert after.endswith(own) and max(map(len, after.split("\n"))) <= 88
+
+
+def test_a_line_that_was_too_long_before_stays_one_line(tmp_path):
+    line = f"def register(app: FastMCP, {', '.join(f'shelf_{each}=None' for each in range(9))}):\n"
+    fix(project(tmp_path, f"from mcp.server.fastmcp import FastMCP\n{line}    print( app )\n"))
+    assert line.replace("FastMCP", "MCPServer") in (tmp_path / "server.py").read_text()
