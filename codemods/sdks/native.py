@@ -7,14 +7,15 @@ from pathlib import Path
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import LOW_LEVEL, is_test
+from codemods.model.classes import LOW_LEVEL, is_test, seems
 from codemods.model.effects import outermost_frame
+from codemods.model.flow import is_dead
 from codemods.model.library import Does
 from codemods.model.parts import Handler
 from codemods.model.usage import product_modules, product_paths
 from codemods.model.versions import is_held_before, is_locked_before
 from codemods.sdks.adapters import model_of
-from codemods.sdks.lowlevel import METHODS, gathered_by, is_inner, table_of
+from codemods.sdks.lowlevel import METHODS, gathered_by, is_decorator, is_inner, table_of
 from codemods.sdks.results import Returned, result_code, returned, returns
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
@@ -89,6 +90,18 @@ def context_reads(project: Project, handler: Handler) -> list[cst.Attribute]:
     wanted = f"{dotted(getattr(handler.method, 'value', None))}.request_context"
     reads = tree.module_of(handler.function).attributes("request_context", tree.extent(handler.function.body))
     return [each for each in reads if dotted(each) == wanted]
+
+
+@remembered
+def context_readers(project: Project) -> dict[cst.Attribute, Handler | None]:
+    """Each `server.request_context`, with the handler whose own `ctx` it becomes, if any."""
+    if project.constructions("mcp_support.ContextServer") or project.subclasses("mcp_support.ContextServer"):
+        return {}
+    reads = project.attributes("request_context", anywhere=True)
+    reads = (each for each in reads if last_name(each.value) != "_mcp_server" and not project.definitions(each))
+    found = [each for each in reads if seems(project, each.value, "server|srv|app", LOW_LEVEL)]
+    handlers = filter(is_decorator, model_of(project).handlers_of("low-level") if found else ())
+    return dict.fromkeys(found) | {read: each for each in handlers for read in context_reads(project, each)}
 
 
 @remembered
@@ -280,7 +293,9 @@ def _decorators(handler: Handler, editor: Editor) -> list[str]:
         "report_errors": kind != "progress_notification" and not (is_quiet and not METHODS[kind].arguments),
         "remember_tools": kind == "list_tools" and (not _are_schemas_typed(project) or _needs_cache(project, handler)),
     }
-    names["as_current_request"] = names["as_subscriber"] and is_inner(handler)
+    elsewhere = (read for read, owner in context_readers(project).items() if not owner and not scopes.binder(read))
+    is_read = names["report_errors"] and not all(map(is_dead, elsewhere))
+    names["as_current_request"] = is_read or (names["as_subscriber"] and is_inner(handler))
     return [editor.name(f"mcp_support.{name}", handler.use) for name, is_needed in names.items() if is_needed]
 
 

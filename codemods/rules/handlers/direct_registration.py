@@ -21,7 +21,7 @@ from codemods.model.versions import is_held_before
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, handlers, old_constructions
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import argument
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 _PACKAGE = "mcp.server.fastmcp"
@@ -80,5 +80,9 @@ def _keep(call: cst.Call, given: cst.Arg, wrapper: str, is_unstructured: bool, e
         editor.wrap(given.value, f"mcp_support.{wrapper}")
     if wrapper and (flag := argument(call, "is_async")):
         editor.replace(flag.value, "True")
+        for name in scopes.bindings(flag.value) if isinstance(flag.value, cst.Name) else ():
+            line = tree.enclosing(name, cst.Assign)
+            if line and last_name(line.value) == "False" and scopes.uses(name) == [flag.value]:
+                editor.remove(line)
     if is_unstructured:
         editor.add_argument(call, "structured_output=False")

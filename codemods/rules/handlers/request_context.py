@@ -11,16 +11,14 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import LOW_LEVEL, is_a, is_base, seems
+from codemods.model.classes import LOW_LEVEL, is_a, is_base
 from codemods.model.flow import is_dead
 from codemods.model.handlers import is_wrapped
 from codemods.model.versions import era
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
-from codemods.sdks.lowlevel import is_decorator
-from codemods.sdks.native import context_reads, is_context_patched, make_native
+from codemods.sdks.native import context_readers, is_context_patched, make_native
 from codemods.syntax import scopes, tree
-from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 
 _MESSAGE = "`Server.request_context` is gone"
@@ -38,15 +36,9 @@ def check(project: Project) -> Iterator[Hit]:
             is_ours = is_wrapped(project, handler, "mcp_support.report_errors")
             if handler.function and is_ours and not is_wrapped(project, handler, _TRACK):
                 yield Hit(handler.function, _UNTRACKED, partial(_track, handler.function))
-    if project.constructions("mcp_support.ContextServer") or project.subclasses("mcp_support.ContextServer"):
-        return
-    reads = project.attributes("request_context", anywhere=True)
-    reads = (each for each in reads if last_name(each.value) != "_mcp_server" and not project.definitions(each))
-    found = [each for each in reads if seems(project, each.value, "server|srv|app", LOW_LEVEL)]
-    for handler in filter(is_decorator, model_of(project).handlers_of("low-level") if found else ()):
-        own = context_reads(project, handler)
-        found = [each for each in found if each not in own]
-        yield from (Hit(each, _MESSAGE, partial(make_native, handler)) for each in own)
+    readers = context_readers(project)
+    yield from (Hit(read, _MESSAGE, partial(make_native, owner)) for read, owner in readers.items() if owner)
+    found = [read for read, owner in readers.items() if not owner]
     is_made_here = project.constructions(LOW_LEVEL) or project.subclasses(LOW_LEVEL)
     is_sure = all(is_a(project, each.value, LOW_LEVEL) for each in found)
     if found and is_made_here and (is_context_patched(project) or not is_sure):

@@ -394,13 +394,14 @@ THREADS = [
         def by_hand():
             return threading.current_thread().name
 
+        is_async = False
         mcp._tool_manager._tools["by_hand"] = Made(
             fn=by_hand,
             name="by_hand",
             description="",
             parameters={"type": "object"},
             fn_metadata=func_metadata(by_hand),
-            is_async=False,
+            is_async=is_async,
         )
         """,
         [call("by_hand")],
