@@ -7,19 +7,7 @@ import libcst as cst
 from codemods.model import library
 from codemods.model.frames import Frame, Outcome, decorator_names, together
 from codemods.model.library import Does, Shape
-from codemods.model.ownership import (
-    EDITS_EITHER,
-    FOREIGN,
-    REQUEST,
-    SCALAR,
-    UNKNOWN,
-    Owner,
-    Value,
-    either,
-    holding,
-    reading,
-    writing,
-)
+from codemods.model.ownership import EDITS_EITHER, FOREIGN, REQUEST, SCALAR, UNKNOWN, Owner, Value, either, holding
 from codemods.model.sharing import matches
 from codemods.model.variables import held, key_of, member
 from codemods.syntax import scopes, tree
@@ -67,7 +55,7 @@ def _unknown(frame: Frame, call: cst.Call) -> Outcome:
             is_open = Shape.SCALAR < value.shape < Shape.OBJECT or frame.classes(name)
             is_needed = value.owner is Owner.GIVEN or (value.owner is Owner.OWN and later_uses(name, call))
             if is_open and is_needed and tree.enclosing(name, cst.Call) is call:
-                does |= writing(value)
+                does |= value.writing
     shape = library.PLAIN_RESULTS.get(last_name(call.func)) if isinstance(call.func, cst.Attribute) else None
     return FOREIGN if shape is None else Value(shape), does
 
@@ -84,7 +72,7 @@ def _called_back(frame: Frame, given: cst.CSTNode) -> Does:
         elif isinstance(definition, cst.FunctionDef):
             does |= frame.invoke(definition, None)[1]
         elif isinstance(source, cst.Attribute) and source.attr.value in library.MUTATORS:
-            does |= writing(frame.value(source.value))
+            does |= frame.value(source.value).writing
     return does
 
 
@@ -125,13 +113,13 @@ def _library(frame: Frame, name: str, call: cst.Call) -> Outcome:
     if name == "getattr" and len(given) > 1:
         key = string_value(call.args[1].value) or ""
         is_named = key.isidentifier()
-        return member(frame, call.args[0].value, key, call) if is_named else (given[0].element, reading(given[0]))
+        return member(frame, call.args[0].value, key, call) if is_named else (given[0].element, given[0].reading)
     if name == "next":
         is_count = any(
             re.match(r"(itertools\.)?count\(", tree.code(each)) for each in frame.project.sources(call.args[0].value)
         )
         is_fresh = isinstance(call.args[0].value, cst.GeneratorExp)
-        return SCALAR if is_count else given[0].element, Does.NOTHING if is_fresh else writing(given[0])
+        return SCALAR if is_count else given[0].element, Does.NOTHING if is_fresh else given[0].writing
     if name == "print":
         target = argument(call, "file")
         return SCALAR, Does.ACTS if target and last_name(target.value) != "stderr" else Does.NOTHING
@@ -176,13 +164,13 @@ def _consumed(frame: Frame, passed: cst.BaseExpression) -> Does:
 def _method(frame: Frame, method: cst.Attribute, call: cst.Call) -> Outcome:
     """A method that is not the project's own, judged by the object that it is called on."""
     holder, name = frame.value(method.value), method.attr.value
-    looks = reading(holder) | together(_consumed(frame, each.value) for each in call.args)
+    looks = holder.reading | together(_consumed(frame, each.value) for each in call.args)
     if name in library.LOG_LEVELS and holder.shape is Shape.OBJECT and _is_logger(frame, method.value, holder):
         return holder, Does.NOTHING
     if holder.kind == "context" or name in ("get_context", "current_context"):
         if name in library.HARMLESS_ON_CONTEXT or name in library.SCALAR_MEMBERS:
             return REQUEST, Does.NOTHING
-        does = Does.ACTS | writing(holder) if name == "set_state" else Does.ACTS
+        does = Does.ACTS | holder.writing if name == "set_state" else Does.ACTS
         return UNKNOWN, Does.READS if name == "get_state" else does
     if frame.project.is_instance(method.value, "contextvars.ContextVar"):
         return REQUEST if name == "get" else SCALAR, Does.NOTHING if name == "get" else EDITS_EITHER
@@ -205,7 +193,7 @@ def _method(frame: Frame, method: cst.Attribute, call: cst.Call) -> Outcome:
     if not is_data and (is_other or is_ours or _is_foreign(frame, method.value)):
         return _unknown(frame, call)
     if name in library.MUTATORS:
-        return holder.element if name in library.LOOKUPS else SCALAR, writing(holder) | looks
+        return holder.element if name in library.LOOKUPS else SCALAR, holder.writing | looks
     if name in library.LOOKUPS:
         return either([holder.element, *(frame.value(each.value) for each in call.args[1:])]), looks
     if name in library.VIEWS:

@@ -5,15 +5,7 @@ import libcst as cst
 from codemods.model.calls import outcome_of
 from codemods.model.frames import Frame, Outcome
 from codemods.model.library import Does, Shape
-from codemods.model.ownership import (
-    SCALAR,
-    UNKNOWN,
-    Owner,
-    Value,
-    either,
-    holding,
-    writing,
-)
+from codemods.model.ownership import SCALAR, UNKNOWN, Owner, Value, either, holding
 from codemods.model.sharing import is_target
 from codemods.model.variables import item, member, variable
 from codemods.syntax import tree
@@ -30,7 +22,7 @@ def outermost_frame(project: Project, questions: frozenset[cst.CSTNode] = frozen
 def _evaluate(frame: Frame, node: cst.CSTNode) -> Outcome:
     match node:
         case cst.Attribute() | cst.Subscript() if is_target(node):
-            return SCALAR, writing(frame.value(node.value))
+            return SCALAR, frame.value(node.value).writing
         case cst.Name():
             return variable(frame, node)
         case cst.Attribute():

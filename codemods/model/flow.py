@@ -155,3 +155,30 @@ def catchers(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
             named = [arg.value for call in calls if last_name(call.func) in ("suppress", "raises") for arg in call.args]
         for name in named:
             yield from [element.value for element in name.elements] if isinstance(name, cst.Tuple) else [name]
+
+
+def targets_of(node: cst.CSTNode) -> list[cst.BaseExpression]:
+    if isinstance(node, cst.Assign):
+        return [each.target for each in node.targets]
+    return [node.target] if isinstance(node, cst.AugAssign | cst.AnnAssign) else []
+
+
+def always_sets(node: cst.CSTNode | None, name: str) -> bool:
+    """Whether every way through a statement or a block returns, raises or assigns to a variable."""
+    match node:
+        case cst.IndentedBlock() | cst.SimpleStatementSuite() | cst.SimpleStatementLine():
+            return any(always_sets(each, name) for each in node.body)
+        case cst.If():
+            return always_sets(node.body, name) and always_sets(node.orelse, name)
+        case cst.With() if any("suppress" in tree.code(each.item) for each in node.items):
+            return False
+        case cst.Else() | cst.With() | cst.ExceptHandler() | cst.MatchCase():
+            return always_sets(node.body, name)
+        case cst.Try():
+            is_set = always_sets(node.body, name) or always_sets(node.orelse, name)
+            return is_set and all(always_sets(each, name) for each in node.handlers)
+        case cst.Match(cases=[*_, cst.MatchCase(pattern=cst.MatchAs(pattern=None), guard=None)]):
+            return all(always_sets(each, name) for each in node.cases)
+    targets = targets_of(node) if name and node and getattr(node, "value", None) else []
+    is_bound = any(scopes.binder(each) for target in targets for each in tree.names_in(target, name))
+    return is_bound or isinstance(node, cst.Return | cst.Raise)

@@ -9,18 +9,7 @@ import libcst as cst
 
 from codemods.model import library
 from codemods.model.library import Does, Shape
-from codemods.model.ownership import (
-    FOREIGN,
-    SCALAR,
-    UNKNOWN,
-    Owner,
-    Value,
-    declared,
-    either,
-    holding,
-    lent,
-    reading,
-)
+from codemods.model.ownership import FOREIGN, SCALAR, UNKNOWN, Owner, Value, either, holding
 from codemods.model.sharing import matches
 from codemods.syntax import scopes, tree
 from codemods.syntax.comments import comments_above
@@ -95,7 +84,7 @@ class Frame:
         for rest in (function.params.star_arg, function.params.star_kwarg):
             if isinstance(rest, cst.Param):
                 given[rest.name.value] = holding(self.value(each.value) for each in (call.args if call else ()))
-        return self.enter(function, {name: lent(value) for name, value in given.items()})
+        return self.enter(function, {name: value.lent for name, value in given.items()})
 
     def value(self, node: cst.CSTNode) -> Value:
         return self._outcome(node)[0]
@@ -106,7 +95,7 @@ class Frame:
         parent = tree.parent(node)
         if not isinstance(parent, _LOOKING) or value == SCALAR or scopes.binder(node) or _is_identity(parent):
             return does
-        is_drained = isinstance(parent, cst.For | cst.CompFor) and value.shape is Shape.OBJECT and reading(value)
+        is_drained = isinstance(parent, cst.For | cst.CompFor) and value.shape is Shape.OBJECT and value.reading
         return does | self.looked_at(node) | (Does.ACTS if is_drained else Does.NOTHING)
 
     def does(self, node: cst.CSTNode) -> Does:
@@ -143,7 +132,7 @@ class Frame:
             self._known[function] = SCALAR, Does.NOTHING
             does = self.does(function.body) & ~Does.EDITS
             exits = scopes.directly_in(function, cst.Return)
-            value = declared(self.one_of([each.value for each in exits if each.value]), function.returns)
+            value = self.one_of([each.value for each in exits if each.value]).declared(function.returns)
             if scopes.directly_in(function, cst.Yield):
                 value, does = UNKNOWN, does and does | Does.ACTS
             elif does & Does.STORES and any(map(self._names_a_collection, exits)):
@@ -161,7 +150,7 @@ class Frame:
             value, does = self._evaluate(self, node)
             holder = tree.parent(node)
             if isinstance(holder, cst.AnnAssign) and holder.value is node:
-                value = declared(value, holder.annotation)
+                value = value.declared(holder.annotation)
             self._known[node] = value, does
         return self._known[node]
 
@@ -186,17 +175,17 @@ class Frame:
         """What testing, formatting or walking a value does, special methods included."""
         methods = (each for cls in self.classes(node) for each in tree.inside(cls, cst.FunctionDef))
         special = (each for each in methods if re.fullmatch(library.SPECIAL_METHODS, each.name.value))
-        return reading(self.value(node)) | together(self.invoke(each, None, self.value(node))[1] for each in special)
+        return self.value(node).reading | together(self.invoke(each, None, self.value(node))[1] for each in special)
 
     def invoke(self, function: cst.FunctionDef, call: cst.Call | None, receiver: Value | None = None) -> Outcome:
         decorators = decorator_names(function)
         if decorators & library.CACHES:
-            return declared(UNKNOWN, function.returns), Does.NOTHING
+            return UNKNOWN.declared(function.returns), Does.NOTHING
         value, does = self.called(function, call, receiver).summary()
         if is_repeatable(function):
             return value, Does.READS if does else does
         if decorators - library.PLAIN_DECORATORS or self._is_overridden(function):
-            return declared(FOREIGN, function.returns), does | Does.ACTS | Does.WRAPPED
+            return FOREIGN.declared(function.returns), does | Does.ACTS | Does.WRAPPED
         if value.owner is Owner.GIVEN and not self.given:
             value = value._replace(owner=Owner.OWN)
         return value, does | Does.EDITS if does & Does.EDITS_GIVEN else does

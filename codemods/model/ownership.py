@@ -37,6 +37,33 @@ class Value(NamedTuple):
         shape = {Shape.NESTED: Shape.FLAT, Shape.PLAIN: Shape.PLAIN}.get(self.shape, Shape.OBJECT)
         return Value(shape, owner, owner, is_mixed=self.is_mixed or self.owner < Owner.SEEN <= owner)
 
+    def declared(self, annotation: cst.Annotation | None) -> "Value":
+        shape = annotated_shape(tree.code(annotation.annotation)) if annotation else Shape.OBJECT
+        if shape in (Shape.SCALAR, Shape.OBJECT):
+            return SCALAR if shape is Shape.SCALAR else self
+        return Value(shape) if self == FOREIGN else self._replace(shape=shape)
+
+    @property
+    def reading(self) -> Does:
+        return Does.READS if self.owner is Owner.LIVE and self.shape is not Shape.SCALAR else Does.NOTHING
+
+    @property
+    def writing(self) -> Does:
+        does = Does.ACTS | Does.STORES if self.owner >= Owner.SEEN or self.is_mixed else Does.EDITS
+        is_callers = self.owner is Owner.GIVEN or self.is_mixed or self.kind == "context"
+        return does | EDITS_EITHER if is_callers else does
+
+    @property
+    def lent(self) -> "Value":
+        """A value as the function that is given it sees it."""
+        return self if self == SCALAR else self._replace(owner=max(self.owner, Owner.GIVEN))
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether a copy of a value is as good as the value."""
+        is_copy = self.owner is Owner.OWN and (self.shape is Shape.FLAT or self.holds is Owner.OWN)
+        return self.shape is Shape.SCALAR or (self.shape <= Shape.PLAIN and is_copy)
+
 
 SCALAR, UNKNOWN, REQUEST = Value(), Value(Shape.OBJECT, Owner.LIVE), Value(Shape.OBJECT, Owner.SEEN, kind="context")
 FOREIGN = Value(Shape.OBJECT, is_mixed=True)
@@ -58,31 +85,3 @@ def holding(values: Iterable[Value]) -> Value:
     inner = either(values)
     shape = Shape(min(inner.shape + 1, Shape.PLAIN)) if inner.shape <= Shape.PLAIN else Shape.HOLDER
     return Value(shape, Owner.OWN, max(inner.owner, inner.holds), "paths" if inner.kind == "pathlib.Path" else "")
-
-
-def declared(value: Value, annotation: cst.Annotation | None) -> Value:
-    shape = annotated_shape(tree.code(annotation.annotation)) if annotation else Shape.OBJECT
-    if shape in (Shape.SCALAR, Shape.OBJECT):
-        return SCALAR if shape is Shape.SCALAR else value
-    return Value(shape) if value == FOREIGN else value._replace(shape=shape)
-
-
-def reading(value: Value) -> Does:
-    return Does.READS if value.owner is Owner.LIVE and value.shape is not Shape.SCALAR else Does.NOTHING
-
-
-def writing(value: Value) -> Does:
-    does = Does.ACTS | Does.STORES if value.owner >= Owner.SEEN or value.is_mixed else Does.EDITS
-    is_callers = value.owner is Owner.GIVEN or value.is_mixed or value.kind == "context"
-    return does | EDITS_EITHER if is_callers else does
-
-
-def lent(value: Value) -> Value:
-    """A value as the function that is given it sees it."""
-    return value if value == SCALAR else value._replace(owner=max(value.owner, Owner.GIVEN))
-
-
-def is_carried(value: Value) -> bool:
-    """Whether a copy of a value is as good as the value."""
-    is_copy = value.owner is Owner.OWN and (value.shape is Shape.FLAT or value.holds is Owner.OWN)
-    return value.shape is Shape.SCALAR or (value.shape <= Shape.PLAIN and is_copy)

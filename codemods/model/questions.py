@@ -17,6 +17,7 @@ from codemods.model.classes import (
 )
 from codemods.model.parts import Question
 from codemods.model.servers import servers_for
+from codemods.model.usage import calls_named
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
@@ -50,19 +51,14 @@ def _candidates(project: Project) -> Iterator[Question]:
         call, owner, name = tree.call_of(attribute), attribute.value, attribute.attr.value
         if call is None or is_a(project, owner, "fastmcp.Context"):
             continue
-        is_likely = last_name(owner).endswith("session") or (
-            name.startswith("elicit") and not _is_fastmcp(project, call)
-        )
+        is_elicit = name.startswith("elicit") and not _is_fastmcp(project, call)
+        is_likely = is_elicit or last_name(owner).endswith("session")
         if is_a(project, owner, *CONTEXT, SERVER_SESSION) or (is_likely and is_unknown(project, owner)):
             yield Question(call, _KINDS[name])
     for name, kind in _REQUESTS.items():
         for made in project.calls_to(f"mcp.types.{name}"):
             function = scopes.function_of(made)
-            sends = (
-                [each for each in tree.inside(function, cst.Call) if last_name(each.func) == "send_request"]
-                if function
-                else []
-            )
+            sends = calls_named(function, "send_request") if function else []
             yield from (Question(each, kind) for each in sends[:1])
     for call in project.calls_to(*_FUNCTIONS, "mcp.UrlElicitationRequiredError"):
         yield Question(call, "elicitation")

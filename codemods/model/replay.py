@@ -10,24 +10,13 @@ from codemods.model import library
 from codemods.model.asking import Asking, catches_all, reraises
 from codemods.model.calls import RECORDERS, construct, later_uses
 from codemods.model.effects import SUPPRESS, outermost_frame
-from codemods.model.flow import readers
+from codemods.model.flow import always_sets, readers, targets_of
 from codemods.model.frames import Frame, is_repeatable
 from codemods.model.library import Does, Shape
-from codemods.model.ownership import SCALAR, UNKNOWN, Owner, is_carried
+from codemods.model.ownership import SCALAR, UNKNOWN, Owner
 from codemods.model.parts import Handler
 from codemods.model.sharing import is_written
-from codemods.model.steps import (
-    MARK,
-    MOVE,
-    Obstacle,
-    Step,
-    always_sets,
-    can_defer,
-    declaration,
-    operands_of,
-    quoted,
-    targets_of,
-)
+from codemods.model.steps import MARK, MOVE, Obstacle, Step, can_defer, declaration, operands_of, quoted
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import decorator_name, last_name, parameters
 from codemods.syntax.project import Project
@@ -144,7 +133,7 @@ class Plan:
             for binding in (each for each in tree.inside(statement, cst.Name) if scopes.binder(each)):
                 for use in readers(binding) if not self._frame.does(binding) & Does.STORES else ():
                     holder = next((each for each in statements if tree.contains(each, use)), None)
-                    if is_carried(value := self._frame.value(use)) and not value.kind:
+                    if (value := self._frame.value(use)).is_carried and not value.kind:
                         leaves[use] = value
                     elif holder:
                         run += statements[len(run) : statements.index(holder) + 1]
@@ -329,8 +318,9 @@ class Plan:
             raise Obstacle(node, "makes the call start over", "Await `elicit_url()` instead.")
         if node in self._asking.doubtful or not isinstance(node, cst.Call):
             raise Obstacle(node, "leads to a question in a way that cannot be followed", "Call the function by name.")
+        has_timeout = any("timeout" in last_name(each.keyword) for each in node.args)
         is_passed_up = isinstance(holder, cst.Return) and function and not function.asynchronous
-        if not (isinstance(holder, cst.Await) or is_passed_up) or "timeout" in str([*map(_keyword, node.args)]):
+        if not (isinstance(holder, cst.Await) or is_passed_up) or has_timeout:
             raise Obstacle(node, "runs beside other work, or against a clock", "Await it directly.")
         if later and holder is not tree.parent(node):
             raise Obstacle(node, "is chosen in place of a call that may act", "Await each call in a branch of its own.")
@@ -357,7 +347,7 @@ class Plan:
             if value.kind == "os.stat":
                 raise Obstacle(node, "may differ in the next round")
             self._keep(node, Step("unchanged"), Does.READS, exits)
-        elif is_lazy and is_read and isinstance(parent, cst.For) and can_defer(node) and not is_carried(value):
+        elif is_lazy and is_read and isinstance(parent, cst.For) and can_defer(node) and not value.is_carried:
             self._keep(node, Step("unchanged", kind="list"), Does.READS, exits)
         elif not own:
             self._operands(inner, True, exits)
@@ -373,7 +363,7 @@ class Plan:
         """How an expression's value can travel, if it can."""
         value, parent = self._frame.value(node), tree.parent(node)
         is_direct = isinstance(inner, cst.Call) and not any(self._does(each) for each in operands_of(inner))
-        if is_carried(value):
+        if value.is_carried:
             is_walked = isinstance(parent, cst.For | cst.CompFor)
             return (Step("list") if is_walked else None) if is_lazy else Step("once", is_direct=is_direct)
         if isinstance(node, cst.Call) and value.kind in library.CARRIED_TYPES:
@@ -417,10 +407,6 @@ class Plan:
         between = (each for each in tree.ancestors(uses[0]) if each is not statement and tree.contains(statement, each))
         is_certain = not any(isinstance(each, cst.BooleanOperation | cst.IfExp) for each in between)
         return call in self._sites and is_certain and tree.parent(statement) is tree.parent(tree.statement(node))
-
-
-def _keyword(argument: cst.Arg) -> str:
-    return last_name(argument.keyword)
 
 
 def _calls_wrapped(call: cst.CSTNode, maker: cst.FunctionDef | None) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from codemods.syntax import scopes, tree
+from codemods.syntax import tree
 
 MOVE = "Move it below the last question"
 MARK = f"{MOVE}, or into a function marked `# migrate: repeatable` if it is safe to run again."
@@ -42,12 +42,6 @@ def quoted(node: cst.CSTNode) -> str:
     return f"`{first}`" if len(first) <= 50 else f"`{first[:47]}...`"
 
 
-def targets_of(node: cst.CSTNode) -> list[cst.BaseExpression]:
-    if isinstance(node, cst.Assign):
-        return [each.target for each in node.targets]
-    return [node.target] if isinstance(node, cst.AugAssign | cst.AnnAssign) else []
-
-
 def operands_of(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
     """The expressions directly inside a node, in the order of the text."""
     for child in () if isinstance(node, cst.Lambda | cst.Annotation) else node.children:
@@ -63,24 +57,3 @@ def can_defer(node: cst.CSTNode) -> bool:
     is_bound = any(tree.inside(node, kind) for kind in (cst.Await, cst.NamedExpr, cst.Yield))
     is_part = isinstance(tree.parent(node), cst.ConcatenatedString) or isinstance(node, cst.GeneratorExp)
     return not (is_bound or is_part or isinstance(node, cst.StarredElement) or "super()" in tree.code(node))
-
-
-def always_sets(node: cst.CSTNode | None, name: str) -> bool:
-    """Whether every way through a statement or a block returns, raises or assigns to a variable."""
-    match node:
-        case cst.IndentedBlock() | cst.SimpleStatementSuite() | cst.SimpleStatementLine():
-            return any(always_sets(each, name) for each in node.body)
-        case cst.If():
-            return always_sets(node.body, name) and always_sets(node.orelse, name)
-        case cst.With() if any("suppress" in tree.code(each.item) for each in node.items):
-            return False
-        case cst.Else() | cst.With() | cst.ExceptHandler() | cst.MatchCase():
-            return always_sets(node.body, name)
-        case cst.Try():
-            is_set = always_sets(node.body, name) or always_sets(node.orelse, name)
-            return is_set and all(always_sets(each, name) for each in node.handlers)
-        case cst.Match(cases=[*_, cst.MatchCase(pattern=cst.MatchAs(pattern=None), guard=None)]):
-            return all(always_sets(each, name) for each in node.cases)
-    targets = targets_of(node) if name and node and getattr(node, "value", None) else []
-    is_bound = any(scopes.binder(each) for target in targets for each in tree.names_in(target, name))
-    return is_bound or isinstance(node, cst.Return | cst.Raise)

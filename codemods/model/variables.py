@@ -6,20 +6,7 @@ from codemods.model import library
 from codemods.model.classes import CONTEXT, REQUEST_CONTEXT, SERVER_SESSION, seems
 from codemods.model.frames import Frame, Outcome, decorator_names
 from codemods.model.library import Does, Shape
-from codemods.model.ownership import (
-    FOREIGN,
-    REQUEST,
-    SCALAR,
-    UNKNOWN,
-    Owner,
-    Value,
-    declared,
-    either,
-    holding,
-    lent,
-    reading,
-    writing,
-)
+from codemods.model.ownership import FOREIGN, REQUEST, SCALAR, UNKNOWN, Owner, Value, either, holding
 from codemods.model.sharing import is_reassigned, is_table, is_target, matches
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import last_name, string_value
@@ -38,12 +25,12 @@ def variable(frame: Frame, name: cst.Name) -> Outcome:
     while home and not (bindings and _has(home, scopes.lookup(name.value, name)[0])):
         home = home.outer
     if home is None or isinstance(scopes.binder(bindings[0]), cst.ImportAlias):
-        return (SCALAR, writing(UNKNOWN)) if is_set else _shared(frame, name, name.value)
+        return (SCALAR, UNKNOWN.writing) if is_set else _shared(frame, name, name.value)
     value = either(_bound(home, each) for each in bindings)
     if home is not frame:
-        return lent(value), writing(lent(Value(Shape.OBJECT))) if is_set else Does.NOTHING
+        return value.lent, Value(Shape.OBJECT).lent.writing if is_set else Does.NOTHING
     is_grown = isinstance(scopes.binder(name), cst.AugAssign) and Shape.SCALAR < value.shape < Shape.OBJECT
-    return value, writing(value) if is_grown else Does.NOTHING
+    return value, value.writing if is_grown else Does.NOTHING
 
 
 def _has(frame: Frame, binding: cst.Name) -> bool:
@@ -65,7 +52,7 @@ def _bound(frame: Frame, binding: cst.Name) -> Value:
         value = frame.given.get(binding.value, Value(Shape.OBJECT, Owner.SEEN if is_lambdas else Owner.OWN))
         if binder.star:
             return value._replace(shape=Shape.HOLDER)
-        return declared(value, binder.annotation)._replace(kind=value.kind or _value_type(frame, binding))
+        return value.declared(binder.annotation)._replace(kind=value.kind or _value_type(frame, binding))
     if isinstance(binder, cst.For | cst.CompFor):
         walked = frame.walked(binder.iter)
         return walked if binder.target is binding else walked.element
@@ -114,7 +101,7 @@ def _shared(frame: Frame, node: cst.CSTNode, name: str) -> Outcome:
     first = project.sources(node)[0]
     holder = tree.parent(first)
     is_made = first is not node and not scopes.binder(first) and tree.code(first) != "None"
-    value = frame.enter(None).value(first) if is_made else declared(UNKNOWN, getattr(holder, "annotation", None))
+    value = frame.enter(None).value(first) if is_made else UNKNOWN.declared(getattr(holder, "annotation", None))
     return held(frame, value, name, is_literal=bool(getattr(first, "elements", ())))
 
 
@@ -173,17 +160,17 @@ def _field(frame: Frame, field: cst.CSTNode, holder: Value) -> Value:
         if value != SCALAR:
             kind = made.kind if made.kind.startswith(_KEPT_KINDS) else ""
             value = value._replace(holds=owner, kind=kind, is_mixed=holder.element.is_mixed and not is_common)
-    return declared(value, declaration.annotation) if isinstance(declaration, cst.AnnAssign) else value
+    return value.declared(declaration.annotation) if isinstance(declaration, cst.AnnAssign) else value
 
 
 def item(frame: Frame, node: cst.Subscript) -> Outcome:
     holder, index = frame.value(node.value), node.slice[0].slice
     if isinstance(index, cst.Slice):
-        return Value(holder.shape, Owner.OWN, holder.element.owner), reading(holder)
+        return Value(holder.shape, Owner.OWN, holder.element.owner), holder.reading
     if holder.kind == "lifespan" and isinstance(index, cst.Index) and (key := key_of(index.value)):
         return held(frame, UNKNOWN, key)
     is_ours = holder.shape is Shape.OBJECT and matches(frame.project, r"def __getitem__\(")
-    return holder.element, Does.ACTS if is_ours and not holder.kind else reading(holder)
+    return holder.element, Does.ACTS if is_ours and not holder.kind else holder.reading
 
 
 def key_of(node: cst.CSTNode) -> str:

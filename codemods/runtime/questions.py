@@ -28,9 +28,8 @@ def modern_round(*arguments: Any) -> tuple[Any, Any] | None:
         with suppress(AttributeError, LookupError, ValueError):
             request = getattr(each, "request_context", each)
             if request.protocol_version in MODERN_PROTOCOL_VERSIONS and not request.session.can_send_request:
-                return request, types.InputResponseRequestParams(**request.params) if hasattr(
-                    request, "params"
-                ) else each
+                has_params = hasattr(request, "params")
+                return request, types.InputResponseRequestParams(**request.params) if has_params else each
     return None
 
 

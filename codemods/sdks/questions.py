@@ -22,7 +22,7 @@ from codemods.model.replay import Plan
 from codemods.model.servers import passed_to, servers_for
 from codemods.model.sharing import matches
 from codemods.model.steps import Obstacle, Step, declaration
-from codemods.model.usage import MIDDLEWARE, in_product
+from codemods.model.usage import MIDDLEWARE, calls_named, in_product
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import importers
 from codemods.sdks.fastmcp.servers import has, lead, own_constructors
@@ -163,7 +163,7 @@ def _wrapping(project: Project, flavour: str, kind: str) -> Obstacle | None:
     for cls in in_product(project, project.subclasses(MIDDLEWARE)) if flavour == "fastmcp" else ():
         for hook in tree.inside(cls, cst.FunctionDef):
             is_run = hook.name.value in ("on_message", "on_request", f"on_{method}")
-            calls = [each for each in tree.inside(hook, cst.Call) if last_name(each.func) == "call_next"]
+            calls = calls_named(hook, "call_next")
             if is_run and any(_needs_final_results(project, hook, each, calls) for each in calls):
                 remedy = "Make the middleware pass `InputRequiredToolResult` on, and act in the last round only."
                 return Obstacle(hook.name, "would run in each round", remedy)
@@ -324,10 +324,7 @@ def share_key(handler: Handler, editor: Editor) -> None:
 @remembered
 def key_taker(project: Project, server: cst.Call) -> cst.Call | None:
     """The call that can be given a server's `request_state_security`. None if one has it already."""
-    constructors = [
-        each for each in own_constructors(project, server) if tree.module_of(each).path not in project.support
-    ]
+    constructors = [e for e in own_constructors(project, server) if tree.module_of(e).path not in project.support]
     if any("request_state_security" in tree.code(each) for each in (server, *constructors)):
         return None
-    calls = (each for function in constructors[-1:] for each in tree.inside(function, cst.Call))
-    return next((each for each in calls if last_name(each.func) == "__init__"), None if constructors else server)
+    return next(iter(calls_named(constructors[-1], "__init__")), None) if constructors else server

@@ -115,9 +115,8 @@ def lift(planned: Lift, editor: Editor) -> None:
     resolve = f"{name('mcp.server.mcpserver.Resolve')}({_resolver_name(tool)})"
     parameter = f"{planned.answer}: {name('typing.Annotated')}[{answer}, {resolve}]"
     if context := _spent_context(planned):
-        editor.replace_span(
-            context, Span(tree.span(context.name).start, tree.span(context.annotation or context).end), parameter
-        )
+        span = Span(tree.span(context.name).start, tree.span(context.annotation or context).end)
+        editor.replace_span(context, span, parameter)
     else:
         editor.add_parameter(tool, parameter)
     editor.remove(planned.assignment)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.steps import always_sets
+from codemods.model.flow import always_sets
 from codemods.sdks.lowlevel import Route
 from codemods.syntax import scopes, tree
 from codemods.syntax.project import Project

@@ -15,6 +15,7 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import ERROR, is_test
+from codemods.model.flow import given_to
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
 from codemods.syntax.project import Project
@@ -74,9 +75,7 @@ def _use(project: Project, node: cst.CSTNode, *, is_named: bool) -> Iterator[Hit
 
 
 def _is_sent(project: Project, node: cst.CSTNode) -> bool:
-    passed = tree.parent(node)
-    call = tree.parent(passed) if isinstance(passed, cst.Arg) else None
-    if not isinstance(call, cst.Call):
+    if not (call := given_to(node)):
         return False
     is_raised = isinstance(tree.parent(call), cst.Raise) and tree.module_of(node) in project.modules
     return is_raised or project.is_instance(call, "mcp.types.ErrorData", *ERROR)
@@ -100,11 +99,8 @@ def _test_around(node: cst.CSTNode) -> cst.CSTNode | None:
     """The comparison, the collection in a membership test, or the `case` pattern that holds a code."""
     parent = tree.parent(node)
     if isinstance(parent, cst.MatchValue):
-        return next(
-            each
-            for each in (parent, *tree.ancestors(parent))
-            if not isinstance(tree.parent(each), cst.MatchOrElement | cst.MatchOr)
-        )
+        around = (parent, *tree.ancestors(parent))
+        return next(each for each in around if not isinstance(tree.parent(each), cst.MatchOrElement | cst.MatchOr))
     if isinstance(parent, cst.Element):
         return tree.parent(parent)
     parent = tree.parent(parent) if isinstance(parent, cst.ComparisonTarget) else parent
@@ -116,8 +112,7 @@ def _test_around(node: cst.CSTNode) -> cst.CSTNode | None:
 def _has_new_code(outer: cst.CSTNode, beside: int | None = None) -> bool:
     """With `beside`, only a test for the new code alone counts."""
     numbers = [tree.parent(each) for each in tree.inside(outer, cst.Integer) if each.value == "32602"]
-    names = [each for each in tree.inside(outer, cst.Name) if each.value == "INVALID_PARAMS"]
-    found = [*filter(None, numbers), *(tree.reference(each) for each in names)]
+    found = [*filter(None, numbers), *map(tree.reference, tree.names_in(outer, "INVALID_PARAMS"))]
     tests = [_test_around(each) for each in found]
     return any(each and str(beside) not in tree.code(each) for each in tests) if beside else bool(found)
 
