@@ -20,6 +20,7 @@ def is_script(path: Path) -> bool:
     return path.suffix == ".py" and path.name != "setup.py"
 
 
+@remembered
 def home_of(project: Project, path: Path) -> Path:
     """The folder of a file's project, or the file itself if it is a script that declares its dependencies."""
     return path if path in _scripts(project) else project.layout.project_of(path)

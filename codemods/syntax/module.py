@@ -2,10 +2,11 @@
 
 import io
 import re
+import sys
 import tokenize
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -52,6 +53,10 @@ class Module:
             self._open(lambda fold: bool(fold.indent) or kind in forms.IN_TABLES, within)
         return _cut(self.parsed.by_type.get(kind, []), within)
 
+    def among(self, spellings: Iterable[str]) -> list[str]:
+        """Those that may be identifiers here. Asking for many names at once is far quicker this way."""
+        return [*filter(self.vocabulary.__contains__, spellings)]
+
     def names(self, spelling: str, within: Span | None = None) -> list[cst.Name]:
         """Every identifier with this spelling: variables, attribute names, keywords, parameters.
 
@@ -74,7 +79,7 @@ class Module:
 
     def keywords(self, *spellings: str) -> list[cst.Arg]:
         """Each `spelling=value` in a call."""
-        names = [name for each in spellings for name in self._names(each, forms.KEYWORD, None)]
+        names = [name for each in self.among(spellings) for name in self._names(each, forms.KEYWORD, None)]
         return _owners(names, cst.Arg, "keyword")
 
     def _names(self, spelling: str, form: re.Pattern[str], within: Span | None) -> list[cst.Name]:
@@ -104,7 +109,7 @@ class Module:
 
     def _open_word(self, word: str, form: re.Pattern[str], within: Span | None) -> None:
         """Opens the runs in which a word stands in this form. A word in a string or a comment may open one too."""
-        runs = self._runs_by_word.get(word, [])
+        runs = self.vocabulary.get(word, ())
         if within and runs:
             runs = runs[slice(*(bisect_left(runs, edge, key=START) for edge in within))]
         for run in runs:
@@ -114,12 +119,14 @@ class Module:
                 self.parsed.open(run)
 
     @cached_property
-    def _runs_by_word(self) -> dict[str, list[Fold]]:
+    def vocabulary(self) -> dict[str, Sequence[Fold]]:
+        """Each word that may be an identifier, with the runs that held it while they were folded."""
         found = defaultdict(list)
         for run in (each for each in self.parsed.closed if each.indent):
             for word in set(forms.WORD.findall(self.text, *run.span)):
                 found[word].append(run)
-        return found
+        folded = {sys.intern(word): tuple(runs) for word, runs in found.items()}
+        return {**dict.fromkeys(self.parsed.by_spelling, ()), **folded}
 
     @cached_property
     def _lowered(self) -> str:

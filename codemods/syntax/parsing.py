@@ -64,6 +64,7 @@ class Parsed:
     def open(self, fold: Fold) -> Sequence[cst.CSTNode]:
         if fold.content is None:
             del self.closed[bisect_left(self.closed, fold.span.start, key=START)]
+            fold.words.clear()
             try:
                 fold.content = self._open_run(fold) if fold.indent else self._open_table(fold)
             except REFUSALS as error:

@@ -1,5 +1,6 @@
 """The parent, type and position of each node of a tree, found in a single walk."""
 
+from array import array
 from collections import defaultdict
 from contextlib import nullcontext
 from itertools import accumulate
@@ -53,8 +54,7 @@ class Index(CodegenState):
         super().__init__(indent, newline)
         self.owner = owner
         self.by_type: dict[type, list[Any]] = defaultdict(list)
-        self.starts: list[int] = []
-        self.ends: list[int] = []
+        self.starts = self.ends = array("I")
         self._current = parent
         self._open: list[tuple[Place, cst.CSTNode | None, cst.CSTNode | None]] = []
 
@@ -94,10 +94,11 @@ class Index(CodegenState):
         # The printer takes back the last line end of a file that has none, after nodes have counted it.
         tokens, self.tokens = [*self.tokens, ""], []
         if text.startswith("".join(tokens), offset):
-            self.starts = [*accumulate(map(len, tokens), initial=offset)]
+            self.starts = array("I", accumulate(map(len, tokens), initial=offset))
             self.ends = self.starts[1:]
             return
         # libcst loses some whitespace (`except E :`, form feeds).
+        self.ends = array("I")
         for token in tokens:
             if token.strip():
                 offset = text.index(token, offset)

@@ -96,7 +96,9 @@ class Sources:
         yield from self.attributes_in(modules, *names)
 
     def attributes_in(self, modules: list[Module], *names: str) -> Iterator[cst.Attribute]:
-        for attribute in (each for module in modules for spelling in names for each in module.attributes(spelling)):
+        for attribute in (
+            each for module in modules for spelling in module.among(names) for each in module.attributes(spelling)
+        ):
             holder = next(each for each in tree.ancestors(attribute) if type(each) is not cst.Attribute)
             yield from () if type(holder) in (cst.ImportAlias, cst.ImportFrom) else [attribute]
 
@@ -114,7 +116,7 @@ class Sources:
 
     def _selected_with(self, spelling: str) -> list[Module]:
         key = spelling, len(self.modules)  # The list grows while modules are being selected.
-        return self.once(key, lambda: [module for module in self.modules if module.names(spelling)])
+        return self.once(key, lambda: [module for module in self.modules if spelling in module.vocabulary])
 
     def _alias(self, reference: Reference) -> str:
         parent = tree.parent(reference)
