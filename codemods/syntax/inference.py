@@ -46,7 +46,9 @@ _PYDANTIC_MAKERS = ("model_validate", "model_validate_json", "model_construct", 
 
 
 def union(groups: Iterable[Values]) -> Values:
-    return UNKNOWN.union(*groups)
+    """Most have one group or none, and then no new set is made."""
+    known = [*filter(None, groups)]
+    return UNKNOWN.union(*known) if len(known) > 1 else known[0] if known else UNKNOWN
 
 
 def has_twin(alias: cst.ImportAlias) -> bool:
@@ -82,7 +84,9 @@ class Inference:
     def values(self, node: cst.CSTNode | None) -> Values:
         if node is None:
             return UNKNOWN
-        return self._once(id(node), lambda: self._evaluate(node) | self._narrowed(node))
+        if (known := self._known.get(id(node))) is not None:
+            return known
+        return self._once(id(node), lambda: union([self._evaluate(node), self._narrowed(node)]))
 
     def _evaluate(self, node: cst.CSTNode) -> Values:
         match node:
@@ -150,7 +154,7 @@ class Inference:
 
     def bound(self, target: cst.CSTNode) -> Values:
         """What a binding, or an attribute that is assigned to, receives."""
-        return self._once(("bound", id(target)), lambda: self._bound(target) | self._added(target))
+        return self._once(("bound", id(target)), lambda: union([self._bound(target), self._added(target)]))
 
     def _bound(self, target: cst.CSTNode) -> Values:
         parent = tree.parent(target)

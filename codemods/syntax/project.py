@@ -11,6 +11,7 @@ from codemods.syntax import scopes, tree
 from codemods.syntax.annotations import annotated
 from codemods.syntax.inference import Inference
 from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.memory import remembered
 from codemods.syntax.module import Module
 from codemods.syntax.nodes import string_value
 from codemods.syntax.selection import is_imported, select_modules
@@ -79,6 +80,7 @@ class Project(Sources):
         """Each call of one of these functions or classes."""
         return filter(None, map(tree.call_through_subscript, self.references(*names)))
 
+    @remembered
     def derives_from(self, cls: str | cst.ClassDef, *names: str) -> bool:
         """Whether a class is one of these, or a subclass."""
         lineage = (ancestry(each) if isinstance(each, str) else {self._label(each)} for each in self._near.lineage(cls))
