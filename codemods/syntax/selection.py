@@ -36,12 +36,12 @@ def select_modules(project: Sources) -> set[Path]:
         selected.update(fresh)
         sources = list(filter(None, map(project.load, fresh)))
         project.modules += [module for module in sources if module.path not in project.support]
+        project.modules.sort(key=lambda module: module.path)
         inference, found = Inference(project, selected.__contains__), set()
         for module in sources:
             candidates = (each for each in imports.get(_stem(module), ()) if each.importer not in selected)
             found |= {each.importer for each in candidates if _takes(project, inference, each, module)}
         fresh = sorted(found)
-    project.modules.sort(key=lambda module: module.path)
     return selected
 
 

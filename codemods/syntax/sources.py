@@ -1,6 +1,7 @@
 """A project's files, parsed only when a question needs them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -92,7 +93,7 @@ class Sources:
 
     def attributes(self, *names: str, anywhere: bool = False) -> Iterator[cst.Attribute]:
         """Each `x.name` in `modules`; with `anywhere`, in the whole project, which suits rare names only."""
-        modules = self.mentioning(*(f".{name}" for name in names)) if anywhere else self.modules
+        modules = self.mentioning(*(f".{name}" for name in names)) if anywhere else self._selected_with(*names)
         yield from self.attributes_in(modules, *names)
 
     def attributes_in(self, modules: list[Module], *names: str) -> Iterator[cst.Attribute]:
@@ -114,9 +115,17 @@ class Sources:
                 if scopes.is_use(name) or (reference is not name and not tree.enclosing(name, cst.ImportFrom)):
                     yield reference
 
-    def _selected_with(self, spelling: str) -> list[Module]:
-        key = spelling, len(self.modules)  # The list grows while modules are being selected.
-        return self.once(key, lambda: [module for module in self.modules if spelling in module.vocabulary])
+    def _selected_with(self, *spellings: str) -> list[Module]:
+        """Those of `modules` that may have an identifier with one of these spellings."""
+        by_word = self.once(("by word", len(self.modules)), self._by_word)  # The list grows while it is selected.
+        return [self.modules[number] for number in sorted({n for each in spellings for n in by_word.get(each, ())})]
+
+    def _by_word(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for number, module in enumerate(self.modules):
+            for word in module.vocabulary:
+                found[word].append(number)
+        return found
 
     def _alias(self, reference: Reference) -> str:
         parent = tree.parent(reference)
