@@ -127,8 +127,13 @@ def _narrowed(releases: SpecifierSet, sign: SpecifierSet) -> SpecifierSet:
 
 @remembered
 def _manifests(project: Project, home: Path) -> list[Path]:
-    paths = (each.path for each in pairs(project) if any(home_of(project, user) == home for user in each.sdk_users))
+    paths = (path for path, homes in _served_homes(project).items() if home in homes)
     return sorted(paths, key=lambda path: (home not in (path, path.parent), path.name not in DEFINES_PROJECT))
+
+
+@remembered
+def _served_homes(project: Project) -> dict[Path, set[Path]]:
+    return {each.path: {home_of(project, user) for user in each.sdk_users} for each in pairs(project)}
 
 
 @remembered

@@ -106,7 +106,8 @@ def _candidates(project: Project, names: set[str]) -> Iterator[cst.BaseExpressio
     """`.fn` is looked for in every file, as tests that import nothing else from the server use it."""
     reading = project.matching(rb"\.(?:fn\b|enable\(\)|disable\(\))") if names else []
     modules = [*dict.fromkeys([*project.modules, *reading])] if names else []
-    named = (each for module in modules for name in names for each in module.names(name) if scopes.is_use(each))
+    spelled = [(module, name) for module in modules for name in sorted(module.among(names))]
+    named = (each for module, name in spelled for each in module.readable(name, None) if scopes.is_use(each))
     imports = (each for module in modules for each in module.nodes(cst.ImportAlias) if last_name(each.name) in names)
     renamed = (
         use
@@ -115,7 +116,7 @@ def _candidates(project: Project, names: set[str]) -> Iterator[cst.BaseExpressio
         for name in tree.inside(each.asname, cst.Name)
         for use in scopes.uses(name)
     )
-    found = (*named, *project.attributes_in(modules, *names), *renamed)
+    found = (*named, *(each for module, name in spelled for each in project.attributes_in([module], name)), *renamed)
     return (each for each in dict.fromkeys(found) if not tree.call_of(each))
 
 

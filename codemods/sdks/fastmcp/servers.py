@@ -163,14 +163,16 @@ def has(project: Project, server: cst.Call, cls: str) -> bool:
     for made in project.constructions(cls):
         if tree.contains(server, made) or any(made in project.sources(each.value) for each in server.args):
             return True
-    given = calls_named(project, "add_middleware", "add_extension", "add_transform", "insert")
-    for call, method in given:
-        owner = method.value
-        if isinstance(owner, cst.Attribute) and owner.attr.value in ("middleware", "local_provider"):
-            owner = owner.value
-        if call.args and project.is_instance(call.args[-1].value, cls) and _may_be(project, owner, server):
-            return True
-    return False
+    return any(_may_be(project, each, server) for each in _given(project, cls))
+
+
+@remembered
+def _given(project: Project, cls: str) -> list[cst.BaseExpression]:
+    """The servers, as the code names them, that a call gives an instance of a class."""
+    calls = calls_named(project, "add_middleware", "add_extension", "add_transform", "insert")
+    owners = (method.value for call, method in calls if call.args and project.is_instance(call.args[-1].value, cls))
+    parts = ("middleware", "local_provider")
+    return [each.value if isinstance(each, cst.Attribute) and each.attr.value in parts else each for each in owners]
 
 
 def _may_be(project: Project, node: cst.CSTNode, server: cst.Call) -> bool:
