@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import libcst as cst
 
@@ -11,9 +12,9 @@ from codemods.model.annotations import spelled_out
 from codemods.model.classes import CONTEXT, FASTMCP, is_a, seems
 from codemods.model.handlers import given_name, is_respelled
 from codemods.model.parts import Handler
-from codemods.model.usage import in_product
+from codemods.model.usage import in_product, product_paths
 from codemods.model.versions import is_held_before
-from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, may_be_unreadable
+from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, may_be_unreadable, old_constructions
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument, last_name, parameters
@@ -26,6 +27,10 @@ _NO_MESSAGE = re.compile(
 )
 _ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
 """The lint rules that would object to a blocking call in an `async def`."""
+_PLUGINS = re.compile(
+    rb"(?s)(?!.*pkgutil)(?=.*(?:entry_points\(|import_module\([\w.]+\))).*\w\((?:self\.)?_?(?:mcp|server)[,)]"
+)
+"""Matches a file that hands a server to modules that are chosen at run time, and not from its own package."""
 
 
 def port(reference: cst.CSTNode, editor: Editor) -> None:
@@ -47,14 +52,54 @@ def _handlers(project: Project) -> list[Handler]:
     taken = [each for each in methods if not tree.call_of(each) and project.is_instance(each.value, FASTMCP)]
     kinds = {each: each.attr.value.removeprefix("add_") for each in taken}
     unseen = [Handler("MCPServer", kind, each, None, each.value, None, None, None) for each, kind in kinds.items()]
-    return [*handlers(project), *unseen]
+    return [
+        *(each if _is_in_sight(project, each) else replace(each, function=None) for each in handlers(project)),
+        *unseen,
+    ]
+
+
+def _is_in_sight(project: Project, handler: Handler) -> bool:
+    """Whether a function is the only one registered here, and has its own signature and not one that it wraps."""
+    if not (function := handler.function):
+        return False
+    sources = project.sources(handler.passed) if isinstance(handler.passed, cst.Name) else [handler.passed]
+    is_one = len(sources) == 1 and not isinstance(sources[0], cst.IfExp | cst.BooleanOperation)
+    is_given = isinstance(sources[0], cst.Name) and isinstance(tree.parent(sources[0]), cst.Param)
+    return is_one and not is_given and not any("wraps(" in tree.code(each) for each in function.decorators)
+
+
+@remembered
+def _serves_others(project: Project) -> bool:
+    """Whether code outside the project registers handlers, as a plugin or as the user of a library."""
+    if any(_PLUGINS.match(project.files[each]) for each in product_paths(project, "entry_points(", "import_module(")):
+        return True
+    own = [each.function for each in _handlers(project) if _in_use(project, each.method)]
+    makers = (scopes.function_of(each) for each in old_constructions(project) if _in_use(project, each))
+    return not (own and all(own)) and any(_is_called_by_others(project, each) for each in makers)
+
+
+def _in_use(project: Project, node: cst.CSTNode) -> bool:
+    return bool(in_product(project, [node])) and "examples" not in tree.module_of(node).path.parts[-3:]
+
+
+def _is_called_by_others(project: Project, maker: cst.CSTNode | None) -> bool:
+    if not isinstance(maker, cst.FunctionDef) or not parameters(maker):
+        return False
+    mentions = project.mentions(tree.enclosing(maker, cst.ClassDef) or maker, anywhere=True)
+    return not any(tree.call_of(each) and _in_use(project, each) for each in mentions)
 
 
 @remembered
 def _bases(project: Project) -> set[str]:
     found = set()
+    if _serves_others(project):
+        found = {"ExplainsResourceErrors", "ExplainsPromptErrors", *_for_uri(project, None)}
+        found |= {base for each in old_constructions(project) for base in _for_tool(project, each, None)}
     for handler in _handlers(project):
-        found |= _for_tool(project, handler) if handler.kind == "tool" else {f"Explains{handler.kind.title()}Errors"}
+        if handler.kind == "tool":
+            found |= _for_tool(project, handler.method, handler.function)
+        else:
+            found.add(f"Explains{handler.kind.title()}Errors")
         if handler.kind == "prompt" and handler.function and _NO_MESSAGE.search(tree.code(handler.function)):
             found.add("QuotesPromptResults")
         if last_name(handler.method) == "resource":
@@ -83,16 +128,16 @@ def _own_reads(project: Project) -> Iterator[cst.Attribute]:
     return (each for each in methods if seems(project, each.value, "ctx|context|mcp|server", FASTMCP, *CONTEXT))
 
 
-def _for_tool(project: Project, handler: Handler) -> set[str]:
+def _for_tool(project: Project, at: cst.CSTNode, function: cst.FunctionDef | None) -> set[str]:
     """Of a function that cannot be found, anything is assumed that the project spells anywhere."""
-    if function := handler.function:
+    if function:
         returns = spelled_out(project, function.returns)
         takes_text = any(_OPTIONAL_TEXT.match(spelled_out(project, each.annotation)) for each in parameters(function))
         gives_dict, gives_blocks = bool(OLD_DICT.match(returns)), any(each in returns for each in _BLOCKS)
     else:
-        takes_text = True
-        gives_dict, gives_blocks = (bool(project.paths_mentioning(*words)) for words in (["Dict["], _BLOCKS))
-    is_structured = not is_held_before(project, handler.method, "mcp", "1.10")
+        takes_text, is_open = True, _serves_others(project)
+        gives_dict, gives_blocks = (is_open or bool(project.paths_mentioning(*each)) for each in (["Dict["], _BLOCKS))
+    is_structured = not is_held_before(project, at, "mcp", "1.10")
     return _those_that_hold(
         ReadsNullAsNone=takes_text,
         SendsOnlyContent=not is_structured,
@@ -113,6 +158,8 @@ def _for_uri(project: Project, given: cst.Arg | None) -> set[str]:
 @remembered
 def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]:
     """For each base that would keep them on the event loop, the plain handlers if all can be `async def` instead."""
+    if _serves_others(project):
+        return {"RunsOnEventLoop": None, "ReadsOnEventLoop": None}
     found: dict[str, list[Handler]] = {}
     for handler in _handlers(project):
         is_object = last_name(handler.method) in ("add_resource", "add_prompt")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from codemods import Options, plan_fix
-from tests.codemods.harness import MODERN, findings, fix, lines, project
+from tests.codemods.harness import MODERN, findings, fix, lines, project, run
 
 HEAD = 'from mcp.server.fastmcp import FastMCP\nmcp = FastMCP("x")\n'
 ASYNC_TOOL = "@mcp.tool()\nasync def look(name: str) -> str: ...\n"
@@ -141,3 +141,61 @@ def test_a_shared_helper_keeps_the_names_of_the_projects_own_models(tmp_path):
         "by_alias=is_protocol_model(value) or None",
         "",
     ]
+
+
+OUTSIDE = """
+    import asyncio
+    import threading
+    from typing import Dict
+
+    import server
+
+    def where() -> Dict[str, bool]:
+        return {"main": threading.current_thread() is threading.main_thread()}
+
+    def register(mcp):
+        mcp.tool()(where)
+
+    if __name__ == "__main__":
+        result = asyncio.run(server.START.call_tool("where", {}))
+        print(result[1] if isinstance(result, tuple) else result.structured_content)
+"""
+WRAPS = """
+import functools
+def add(function, is_logged=False):
+    @functools.wraps(function)
+    async def logged(**arguments):
+        return function(**arguments)
+    mcp.tool()(%s)
+    return mcp
+Row = "Dict[str, bool]"
+"""
+LIBRARY = """
+from mcp.server.fastmcp import FastMCP
+def make(register):
+    mcp = FastMCP("x")
+    register(mcp)
+    return mcp
+"""
+PLUGINS = """
+import importlib
+def load(name):
+    importlib.import_module(name).register(mcp)
+    return mcp
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "start"),
+    [
+        (HEAD + WRAPS % "logged", "add(where)"),
+        (HEAD + WRAPS % "logged if is_logged else function", "add(where)"),
+        (LIBRARY, "make(register)"),
+        (HEAD + ASYNC_TOOL + PLUGINS, "load('outside')"),
+    ],
+    ids=["wrapped", "sometimes wrapped", "library", "plugin"],
+)
+def test_a_tool_that_is_out_of_sight_stays_as_it_was(tmp_path, source, start):
+    assert fix(project(tmp_path, source)) == []
+    project(tmp_path, {"outside.py": OUTSIDE.replace("START", start)}, pin=None)
+    assert run(tmp_path, "mcp2", "outside.py") == "{'result': {'main': True}}\n"
