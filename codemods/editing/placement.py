@@ -16,6 +16,8 @@ from codemods.syntax.module import Module
 from codemods.syntax.project import Project
 from codemods.syntax.scopes import import_source
 
+_STARTS = re.compile(rb"""(?:python[\d.]*|args":\s*\[|mcp["',\s]+(?:run|dev|install))["',\s]+(?:\S*[/\\])?(\w+\.py)""")
+
 
 def place_support(project: Project, users: list[Module]) -> dict[Module, tuple[Path, str]]:
     """For each user, the file and the name to import it by. Code that runs together shares one, as it holds state."""
@@ -128,8 +130,24 @@ def runs_both_ways(project: Project, module: Module) -> bool:
         return False
     if _relative_imports(module, guarded=True):
         return True
-    is_alone = _has_guard(module) and not _roots(project, module)
-    return is_alone and _is_named_with_folder(project, module, "/" if _is_installed(project, module.path) else ".")
+    if _roots(project, module):
+        return False
+    is_installed = _is_installed(project, module.path)
+    if _is_started_by_path(project, module):
+        return is_installed or _is_named_with_folder(project, module, ".")
+    return _has_guard(module) and _is_named_with_folder(project, module, "/" if is_installed else ".")
+
+
+def _is_started_by_path(project: Project, module: Module) -> bool:
+    """In a manifest or the README. `mcp run` needs no guard, and gives the file no package either."""
+    root = project.layout.project_of(module.path)
+
+    def started() -> set[bytes]:
+        manifests = (data for path, data in project.files.items() if path.suffix != ".py")
+        guides = (each.read_bytes() for each in root.glob("README*") if each.is_file())
+        return {name for data in (*manifests, *guides) for name in _STARTS.findall(data)}
+
+    return os.fsencode(module.path.name) in project.once(("started by path", root), started)
 
 
 def _has_guard(module: Module) -> bool:

@@ -43,3 +43,15 @@ def test_a_module_that_imports_nothing_of_the_project(tmp_path, ending, files):
     starters = {"imported.py": "import shop.server"} | ({"script.py": AS_SCRIPT} if ending else {})
     assert fix(project(tmp_path, {"shop/server.py": SERVER.format(imports=ending)} | files | starters, pin=None)) == []
     assert {run(tmp_path, "mcp2", each) for each in starters} == {"shop\n"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["mcp dev shop/server.py", "python3 shop/server.py", '"args": ["mcp",\n  "run",\n  "/home/me/server.py"]'],
+)
+def test_a_module_that_the_readme_starts_by_its_path(tmp_path, command):
+    files = {"shop/__init__.py": "", "shop/server.py": SERVER.format(imports=""), "pyproject.toml": BUILD}
+    files |= {"README.md": command, "imported.py": "import shop.server"}
+    files |= {"script.py": AS_SCRIPT.replace("sys.path.insert(0, 'shop')", "sys.path[0] = 'shop'")}
+    assert fix(project(tmp_path, files, pin=None)) == []
+    assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "script.py") == "shop\n"
