@@ -2,7 +2,8 @@
 
 Building a model from an `AnyUrl` fails validation, `resource.uri.host` raises `AttributeError`, and a comparison with
 an `AnyUrl` is silently false. The fix converts at each of these places. `str(AnyUrl(...))` keeps pydantic's
-normalisation, so clients see the same URIs as before.
+normalisation, so clients see the same URIs as before. Text gets it too, unless it is known to need none: a model no
+longer turns `note://shelf/my note` into `note://shelf/my%20note`.
 """
 
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from codemods.editing.editor import Editor
 from codemods.model.classes import CLIENT_SESSION, is_unported
 from codemods.model.escapes import URI, passed_to, reached_modules, reaching
 from codemods.model.fields import model_calls, models
+from codemods.model.handlers import is_respelled
+from codemods.model.usage import in_product
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import RESOURCES
 from codemods.syntax import tree
@@ -37,8 +40,11 @@ def check(project: Project) -> Iterator[Hit]:
     made = [call for call, model in model_calls(project) if model.rpartition(".")[2] in _HOLDERS]
     passed = [argument(call, "uri") for call in [*made, *project.constructions(*RESOURCES)]]
     requests = project.method_calls(CLIENT_SESSION, "read_resource", "subscribe_resource", "unsubscribe_resource")
+    raw = {each for each in in_product(project, filter(None, passed[: len(made)])) if _is_raw(project, each)}
     for each in filter(None, [*passed, *(argument(call, "uri", 0) for call in requests)]):
-        if _may_be_url(project, each.value):
+        if each in raw:
+            yield Hit(each, "`uri` is no longer normalised or escaped", partial(_normalise, each.value))
+        elif _may_be_url(project, each.value):
             yield Hit(each, "`uri` has to be a `str` now", partial(_to_text, each.value))
     modules = reached_modules(project)
     for part in project.attributes_in(modules, *_PARTS):
@@ -79,6 +85,23 @@ def _may_be_url(project: Project, node: cst.CSTNode) -> bool:
     is_text = any(isinstance(each, Instance) for each in project.values(node)) or string_value(node) is not None
     is_text = is_text or isinstance(project.constant(node), str)
     return not is_text and is_unported(project, node)
+
+
+def _is_raw(project: Project, given: cst.Arg) -> bool:
+    """Whether the model may have respelled this text. Contents mostly repeat the URI that was asked for."""
+    node, call = given.value, tree.enclosing(given, cst.Call)
+    if not call or not is_unported(project, node) or _is_url(project, node) or _is_uri(project, node):
+        return False
+    if isinstance(text := project.constant(node), str):
+        return is_respelled(text)
+    sources = project.sources(node)
+    is_converted = all(isinstance(each, cst.Call) and last_name(each.func) == "str" for each in sources)
+    is_built = any(isinstance(each, cst.FormattedString | cst.BinaryOperation) for each in sources)
+    return is_built or (last_name(call.func) in ("Resource", "ResourceLink") and not is_converted)
+
+
+def _normalise(node: cst.CSTNode, editor: Editor) -> None:
+    editor.replace(node, f"str({editor.name('pydantic.AnyUrl', node)}({editor.text(node)}))")
 
 
 def _to_text(node: cst.CSTNode, editor: Editor) -> None:

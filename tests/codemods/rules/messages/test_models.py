@@ -128,3 +128,23 @@ def test_a_model_is_followed_through_modules_that_import_no_sdk(tmp_path):
         "server.py": "from registry import PAGES\nprint([page.describe().mimeType for page in PAGES])\n",
     }
     assert "describe().mime_type" in fixed_script(tmp_path, files)
+
+
+def test_a_uri_given_as_text_is_spelled_as_it_was(tmp_path):
+    source = """
+        from mcp import types
+
+        def show(name, row):
+            built = f"note://shelf/{name}"
+            for each in (
+                types.Resource(uri=built, name="a"),
+                types.Resource(uri=row["uri"], name="a"),
+                types.ResourceLink(type="resource_link", uri="https://Example.org", name="a"),
+                types.TextResourceContents(uri="note://shelf/" + name, text="a"),
+                types.Resource(uri="note://plain", name="a"),
+            ):
+                print(each.uri)
+
+        show("my tea", {"uri": "file://README.md"})
+    """
+    assert 'uri="note://plain"' in fixed_script(tmp_path, source)
