@@ -23,6 +23,7 @@ from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import dotted, last_name, string_value
 from codemods.syntax.project import Project
+from codemods.syntax.values import Instance
 
 PECULIAR = (
     *("inputSchema", "outputSchema", "structuredContent", "isError", "uriTemplate", "resourceTemplates"),
@@ -105,7 +106,8 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
         yield _hit(where, name, old)
         return
     is_reached = any(had_field(each, old) and not each.endswith(".Meta") for each in passed_to(project, owner))
-    if is_reached or (is_unknown(project, owner) and last_name(owner) not in ("self", "cls")):
+    is_open = is_unknown(project, owner) or _is_misjudged(project, where, owner)
+    if is_reached or (is_open and last_name(owner) not in ("self", "cls")):
         uses_sdk = tree.module_of(where) in project.modules
         is_likely = old in PECULIAR or (uses_sdk and is_test(project, where))
         message = f"If this is an SDK model, its `{old}` is `{renamed_fields()[old]}` now"
@@ -118,6 +120,12 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
         else:
             remedy = "Annotate the object's type, so that this can be told."
             yield Hit(where, message, remedy=remedy, severity=None if is_reached else "warning")
+
+
+def _is_misjudged(project: Project, where: cst.CSTNode, owner: cst.CSTNode) -> bool:
+    """No built-in type has such a field, so an annotation is wrong, or the inference is."""
+    values = project.values(owner, anywhere=True) if isinstance(where, cst.Attribute) else [None]
+    return all(isinstance(each, Instance) and each.cls in ("str", "dict", "list", "tuple") for each in values)
 
 
 def _knows_both(where: cst.CSTNode, old: str) -> bool:

@@ -148,3 +148,24 @@ def test_a_uri_given_as_text_is_spelled_as_it_was(tmp_path):
         show("my tea", {"uri": "file://README.md"})
     """
     assert 'uri="note://plain"' in fixed_script(tmp_path, source)
+
+
+def test_a_field_is_renamed_on_what_is_taken_for_a_builtin(tmp_path):
+    source = """
+        import asyncio
+        from mcp import types
+
+        async def fetch() -> tuple[str, list[types.Tool]]:
+            return "shop", [types.Tool(name="a", inputSchema={"type": "object"})]
+
+        def first(rows: list[dict]):
+            return rows[0].inputSchema
+
+        async def main():
+            for result in await asyncio.gather(*(fetch() for _ in "ab")):
+                name, tools = result
+                print([tool.inputSchema for tool in tools], first(tools))
+
+        asyncio.run(main())
+    """
+    fixed_script(tmp_path, source)
