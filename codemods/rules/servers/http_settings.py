@@ -25,7 +25,7 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import FASTMCP, is_test, seems
+from codemods.model.classes import FASTMCP, is_test, seems, was_legacy
 from codemods.model.flow import reads_of
 from codemods.model.usage import in_product
 from codemods.model.versions import is_held_before, is_locked_before
@@ -45,6 +45,9 @@ _LAUNCHES_HTTP = re.compile(rb"""\bmcp\W+run\b.*\b(sse|streamable-http)\b""")
 
 @rule("MCP202", "http-settings", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
+    for name in project.references(*(f"mcp.server.{each}.server.Settings" for each in ("fastmcp", "mcpserver"))):
+        if (call := tree.call_of(name) or tree.call_of(tree.parent(name) or name)) and was_legacy(project, call):
+            yield Hit(call, "`Settings` drops the HTTP settings now", remedy="Pass them to `run()` or the app builder.")
     if not project.constructions(FASTMCP):
         return
     calls, holders = old_constructions(project), [*_holders(project)]

@@ -199,3 +199,9 @@ def test_a_tool_that_is_out_of_sight_stays_as_it_was(tmp_path, source, start):
     assert fix(project(tmp_path, source)) == []
     project(tmp_path, {"outside.py": OUTSIDE.replace("START", start)}, pin=None)
     assert run(tmp_path, "mcp2", "outside.py") == "{'result': {'main': True}}\n"
+
+
+@pytest.mark.parametrize("made", ["Settings(port=1)", "Settings.model_validate({'port': 1})"])
+def test_settings_that_are_made_by_hand_stay_reported(tmp_path, made):
+    source = f"from mcp.server.fastmcp.server import Settings\n{HEAD}{ASYNC_TOOL}given: Settings = {made}\n"
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP202"]
