@@ -38,5 +38,5 @@ def check(project: Project) -> Iterator[Hit]:
             is_default = chosen is None and any(_DEFAULT.search(project.files[each]) for each in defaults)
             uses += [transport.value] if chosen == "sse" or is_default else []
     for use, more in first_in_each_module(project, uses):
-        message = f"The HTTP+SSE transport is deprecated, and the next revision may remove it{more}"
+        message = f"HTTP+SSE serves no client of 2026-07-28, and the next revision may remove it{more}"
         yield Hit(use, message, remedy="Use Streamable HTTP.")

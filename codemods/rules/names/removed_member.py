@@ -104,15 +104,15 @@ def _is_guarded(project: Project, attribute: cst.Attribute) -> bool:
 
 def _lost_by(project: Project, owner: cst.CSTNode, name: str) -> str | None:
     """The SDK class that an object has, if it has lost this member and no other class of the object's has it."""
-    lost = None
+    lost: list[str] = []
     for value in project.values(owner):
         cls = value.cls if isinstance(value, Instance) else as_class(value)
         if cls is None:
             continue
         if any(isinstance(each, cst.ClassDef) and scopes.members(each, name) for each in project.lineage(cls)):
             return None
-        lost = lost or next((each for each in project.sdk_bases(cls) if _is_lost(each, name)), None)
-    return lost
+        lost += [each for each in project.sdk_bases(cls) if _is_lost(each, name)][:1]
+    return min(lost, default=None)
 
 
 def _short(cls: str) -> str:
@@ -169,12 +169,11 @@ def _ever_dropped(package: str) -> frozenset[str]:
 
 
 def _refused_by(project: Project, call: cst.Call, keyword: str) -> str | None:
+    callees = []
     for value in project.values(call.func):
-        if isinstance(value, Method) and is_sdk(value.cls) and keyword in _dropped(value.cls, value.name):
-            return f"{_short(value.cls)}.{value.name}()"
-        is_from_sdk = isinstance(value, External) and is_sdk(value.name)
-        if isinstance(value, External) and is_from_sdk:
-            dropped = _dropped(value.name, "__init__") | _dropped(value.name, "")
-            if keyword in dropped:
-                return f"{_short(value.name)}()"
-    return None
+        match value:
+            case Method(_, cls, name) if is_sdk(cls) and keyword in _dropped(cls, name):
+                callees.append(f"{_short(cls)}.{name}()")
+            case External(name) if is_sdk(name) and keyword in _dropped(name, "__init__") | _dropped(name, ""):
+                callees.append(f"{_short(name)}()")
+    return min(callees, default=None)
