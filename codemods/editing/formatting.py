@@ -10,14 +10,14 @@ import subprocess
 import tempfile
 import tokenize
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from difflib import SequenceMatcher
 from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from codemods.editing.merging import merged
 from codemods.editing.style import Style, read_style, style_folder
 from codemods.manifests.releases import PYTHON
 from codemods.outcome import Finding
@@ -30,11 +30,7 @@ Diagnostic = dict[str, Any]
 
 _NARROWEST, _WIDEST = 88, 120
 _MAX_ROUNDS = 4
-_RENAMING = 8
-"""How much longer new spellings can make a line."""
 _NOT_FOR_BLACK = "# Ruff formatted this file, and black would differ on a few lines.\n# fmt: off\n"
-_DEFINITION = re.compile(r"(?m)^(?=[ \t]*(?:async def|def|class) )")  # Comparing whole files would take far longer.
-_INDENT = re.compile(r"(?m)^[ \t]*(?=\S)")
 _REQUIRES_PYTHON = re.compile(rb"requires-python.*")
 
 
@@ -109,8 +105,8 @@ class _Tidying:
                 left[path] = [each for each in found if each["code"] not in known.get(path, ())]
             fixed = {path: _with_fixes(text, left[path]) for path, text in pending.items()}
             todo = {path: text for path, text in fixed.items() if text != (texts if turn else self.old).get(path)}
-            merged = {p: self._merged(p, todo[p], each, formatted_before) for p, each in self._format(todo).items()}
-            pending = {path: text for path, text in (fixed | merged).items() if text != texts[path]}
+            laid_out = {p: self._merged(p, todo[p], each, formatted_before) for p, each in self._format(todo).items()}
+            pending = {path: text for path, text in (fixed | laid_out).items() if text != texts[path]}
             texts |= pending
             if not self.lints:
                 left = {}
@@ -162,15 +158,9 @@ class _Tidying:
         old = self.old.get(path)
         if old is None or formatted_before.get(path) == old:
             return formatted
-        lines, width = text.split("\n"), self.settings.get("line-length", _NARROWEST)
         had, wanted = set(old.split("\n")), set(formatted_before[path].split("\n"))
         is_formatted = self.style.has_formatter and len(had - wanted) <= len(had) // 20  # as black and ruff differ
-        if not is_formatted and all(len(line) <= width or line in had for line in lines):
-            return text
-        old_parts, new_parts = _DEFINITION.split(text), _DEFINITION.split(formatted)
-        parts = zip(old_parts, new_parts if len(old_parts) == len(new_parts) else old_parts, strict=True)
-        kept = set(_DEFINITION.split(old))
-        return "".join(own if own in kept else _merged_part(own, new, had, width, is_formatted) for own, new in parts)
+        return merged(old, text, formatted, self.settings.get("line-length", _NARROWEST), is_formatted)
 
     def _excused(self, path: Path, text: str, left: list[Diagnostic], known: dict[Path, set[str]]) -> str:
         """With `noqa` for the matters of taste that have no safe fix. An undefined name is not one of them."""
@@ -225,36 +215,3 @@ def _with_fixes(text: str, diagnostics: list[Diagnostic]) -> str:
     for start, end, content in reversed(edits):
         text = text[:start] + content + text[end:]
     return text
-
-
-def _merged_part(text: str, formatted: str, had: set[str], width: int, is_formatted: bool) -> str:
-    """In a file that was not formatted, only new lines that are too long change, and not those that were before."""
-    lines = text.split("\n")
-    too_long = sorted((each for each in had if len(each) > width), key=len)
-    room = {end: len(each) + _RENAMING for each in too_long for end in (each.strip()[:20], each[-20:])}
-    for start, end, new in reversed([*_hunks(lines, formatted.split("\n"))]):
-        old, new_code = "\n".join(lines[start:end]), "\n".join(new)
-        fresh = [line for line in lines[start:end] if line not in had]
-        has_grown = any(len(e) > max(room.get(e.strip()[:20], width), room.get(e[-20:], width)) for e in fresh)
-        if is_formatted and not (old + new_code).strip():
-            lines[start:end] = new
-        elif has_grown or (is_formatted and fresh):
-            # A formatter also trims docstrings, which clients see as descriptions.
-            is_safe = not re.search("\"{3}|'{3}", old) and _INDENT.findall(old)[:1] == _INDENT.findall(new_code)[:1]
-            lines[start:end] = new if is_safe else lines[start:end]
-    return "\n".join(lines)
-
-
-def _hunks(lines: list[str], formatted: list[str]) -> Iterator[tuple[int, int, list[str]]]:
-    """Each can be applied alone: one that opens a bracket goes on to where that is closed."""
-
-    def depth(part: list[str]) -> int:
-        return sum(line.count("(") - line.count(")") for line in part)
-
-    opened = None
-    for kind, start, end, first, last in SequenceMatcher(None, lines, formatted).get_opcodes():
-        if kind != "equal":
-            opened = opened or (start, first)
-            if depth(lines[opened[0] : end]) == depth(formatted[opened[1] : last]):
-                yield opened[0], end, formatted[opened[1] : last]
-                opened = None

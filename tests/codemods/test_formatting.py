@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.codemods.harness import fix, project, run
+from tests.codemods.harness import fix, fixed_script, project, run
 
 SERVER = """
 import datetime
@@ -71,3 +71,19 @@ def test_a_line_that_was_too_long_before_stays_one_line(tmp_path):
     line = f"def register(app: FastMCP, {', '.join(f'shelf_{each}=None' for each in range(9))}):\n"
     fix(project(tmp_path, f"from mcp.server.fastmcp import FastMCP\n{line}    print( app )\n"))
     assert line.replace("FastMCP", "MCPServer") in (tmp_path / "server.py").read_text()
+
+
+def test_an_untidy_line_below_a_new_long_import_stays(tmp_path):
+    source = """
+        from mcp import types
+        from mcp.server import Server
+        server=Server("a")
+        ROWS=[{"uri":"note://a/b c","name":"n"}]
+        @server.list_resources()
+        async def listed():
+            return [types.Resource(**row) for row in ROWS]
+        @server.read_resource()
+        async def read(uri): return str(uri)
+        print(ROWS)
+    """
+    assert "from mcp_support import (" in fixed_script(tmp_path, source)
