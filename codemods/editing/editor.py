@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import libcst as cst
@@ -278,13 +279,18 @@ class Editor:
         steps, rendering = self._steps[module], Rendering(module.text, patches)
         dead = unused(self.project, module, rendering)
         moved = {step.node for step in steps if isinstance(step, _Removal) and isinstance(step.node, cst.ImportAlias)}
-        written = " ".join(rendering.written)
+
+        @cache
+        def written(function: cst.FunctionDef | None) -> str:
+            span = function and tree.extent(function)
+            inside = [each for each in patches if span and span.start <= each.span.start <= span.end]
+            return " ".join((Rendering(module.text, inside) if span else rendering).written)
 
         def is_needed(wanted: Wanted) -> bool:
             spelling = wanted.item.rpartition(" ")[2]
             leaving = [each for each in moved if tree.parent(each) is wanted.anchor]
             was_used = [each for each in leaving if each not in dead]
-            return spelling in written or any(
+            return spelling in written(wanted.anchor and scopes.function_of(wanted.anchor)) or any(
                 self._successor(each) == wanted.item.partition(" ")[0] for each in was_used
             )
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from codemods import Options, plan_fix
-from tests.codemods.harness import MODERN, findings, fix, lines, project, run
+from tests.codemods.harness import MODERN, findings, fix, fixed_script, lines, project, run
 
 HEAD = 'from mcp.server.fastmcp import FastMCP\nmcp = FastMCP("x")\n'
 ASYNC_TOOL = "@mcp.tool()\nasync def look(name: str) -> str: ...\n"
@@ -205,3 +205,20 @@ def test_a_tool_that_is_out_of_sight_stays_as_it_was(tmp_path, source, start):
 def test_settings_that_are_made_by_hand_stay_reported(tmp_path, made):
     source = f"from mcp.server.fastmcp.server import Settings\n{HEAD}{ASYNC_TOOL}given: Settings = {made}\n"
     assert [each.code for each in fix(project(tmp_path, source))] == ["MCP202"]
+
+
+def test_an_import_in_a_function_goes_with_its_last_use(tmp_path):
+    source = """
+        def make():
+            from mcp.server import FastMCP
+
+            return FastMCP("x")
+
+        def is_server(value):
+            from mcp.server import FastMCP
+
+            return isinstance(value, FastMCP)
+
+        print(is_server(make()))
+    """
+    assert fixed_script(tmp_path, source).count("import MCPServer") == 1
