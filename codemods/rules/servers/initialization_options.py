@@ -15,7 +15,7 @@ from codemods.editing.editor import Editor
 from codemods.model.classes import LOW_LEVEL, constructor_bindings, is_test, is_unported
 from codemods.model.flow import is_known_at
 from codemods.rule import Hit, rule
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, dotted, last_name
 from codemods.syntax.project import Project
 
@@ -40,13 +40,22 @@ def check(project: Project) -> Iterator[Hit]:
         if not dotted(server) or (isinstance(options, cst.Call) and project.refers_to(options.func, *_WRAPPERS)):
             continue
         made = [*project.origins(options, _OPTIONS), *(e for e in project.sources(options) if isinstance(e, cst.Call))]
-        wrappers = [_WRAPPERS[0]] if any(project.refers_to(each.func, _OPTIONS) for each in made) else []
+        is_built = any(project.refers_to(each.func, _OPTIONS) for each in made)
+        is_altered = _is_altered(project, options, made)
+        wrappers = [_WRAPPERS[0]] if is_built or is_altered else []
         wrappers += [_WRAPPERS[1]] if any(_has_experimental(each) for each in made) else []
         message = "These options do not reach clients of 2026-07-28"
-        if wrappers == [_WRAPPERS[0]] and (moves := _moves(project, run, made)) is not None:
+        if wrappers == [_WRAPPERS[0]] and not is_altered and (moves := _moves(project, run, made)) is not None:
             yield from [Hit(options, message, partial(_pass_to_constructor, moves))] if moves else ()
         elif wrappers:
             yield Hit(options, message, partial(_apply, server, options, wrappers))
+
+
+def _is_altered(project: Project, options: cst.CSTNode, made: list[cst.Call]) -> bool:
+    """Whether the options say what no constructor's arguments show."""
+    fields = project.attributes("server_name", "server_version", "instructions")
+    is_set = any(scopes.assigned(each) and tree.code(each.value) == tree.code(options) for each in fields)
+    return is_set or any(last_name(each.func).startswith("model_") for each in made)
 
 
 def _moves(project: Project, run: cst.Call, made: list[cst.Call]) -> list[_Move] | None:

@@ -216,3 +216,21 @@ def test_a_function_that_tests_call_keeps_its_signature(tmp_path, use, is_kept):
         """
     assert fix(project(tmp_path, {"server.py": source, "tests/test_it.py": use + "\n"})) == []
     assert ("def call_tool(name, arguments):" in (tmp_path / "server.py").read_text()) is is_kept
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        'InitializationOptions.model_validate({**usual.model_dump(), "server_version": "2"})',
+        'usual.model_copy(update={"server_version": "2"})',
+        'usual\n        options.server_version = "2"',
+    ],
+    ids=["validated", "copied", "assigned"],
+)
+def test_options_that_are_not_constructed_give_the_same_identity(tmp_path, made):
+    body = f"""
+        server = Server("inner", "1")
+        usual = server.create_initialization_options()
+        options = {made}
+        """
+    assert "announce(server, options)" in fixed_server(tmp_path, serving(body, "options"), [{"tool": "none"}])
