@@ -1,3 +1,7 @@
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import AnyUrl
 from pydantic.alias_generators import to_snake
 
 
@@ -8,3 +12,8 @@ def is_protocol_model(value: object) -> bool:
 def field_name(value: object, name: str) -> str:
     """The attribute for a name such as "isError", which the SDK's models spell `is_error`."""
     return to_snake(name) if is_protocol_model(value) else name
+
+
+def with_normal_uri(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's fields with the URI as escaped text. The SDK would send it as spelled, and refuses a URL object."""
+    return {name: str(AnyUrl(value)) if name == "uri" else value for name, value in fields.items()}

@@ -16,7 +16,7 @@ from codemods.model.classes import CLIENT_SESSION, is_unported
 from codemods.model.escapes import URI, passed_to, reached_modules, reaching
 from codemods.model.fields import model_calls, models
 from codemods.model.handlers import is_respelled
-from codemods.model.usage import in_product
+from codemods.model.usage import in_product, named_values
 from codemods.rule import Hit, rule
 from codemods.sdks.mcpserver import RESOURCES
 from codemods.syntax import tree
@@ -46,6 +46,10 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(each, "`uri` is no longer normalised or escaped", partial(_normalise, each.value))
         elif _may_be_url(project, each.value):
             yield Hit(each, "`uri` has to be a `str` now", partial(_to_text, each.value))
+    for call in (each for each in in_product(project, made) if not argument(each, "uri")):
+        for table in (each.value for each in call.args if each.star == "**" and _may_hold_raw(project, each.value)):
+            message = "The `uri` among these is no longer normalised or escaped, and has to be a `str`"
+            yield Hit(table, message, partial(_normalise_entry, table))
     modules = reached_modules(project)
     for part in project.attributes_in(modules, *_PARTS):
         if _is_uri(project, part.value):
@@ -98,6 +102,22 @@ def _is_raw(project: Project, given: cst.Arg) -> bool:
     is_converted = all(isinstance(each, cst.Call) and last_name(each.func) == "str" for each in sources)
     is_built = any(isinstance(each, cst.FormattedString | cst.BinaryOperation) for each in sources)
     return is_built or (last_name(call.func) in ("Resource", "ResourceLink") and not is_converted)
+
+
+def _may_hold_raw(project: Project, table: cst.CSTNode) -> bool:
+    """Unless the module has each "uri" written out, and in the normal form."""
+    if not is_unported(project, table) or _is_dump(table):
+        return False
+    written = [project.constant(each.value) for each in named_values(tree.module_of(table), "uri")]
+    return not written or not all(isinstance(each, str) and not is_respelled(each) for each in written)
+
+
+def _is_dump(table: cst.CSTNode) -> bool:
+    return isinstance(table, cst.Call) and last_name(table.func) in ("model_dump", "with_normal_uri")
+
+
+def _normalise_entry(table: cst.CSTNode, editor: Editor) -> None:
+    editor.wrap(table, "mcp_support.with_normal_uri")
 
 
 def _normalise(node: cst.CSTNode, editor: Editor) -> None:

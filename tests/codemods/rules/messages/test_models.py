@@ -142,6 +142,7 @@ def test_a_uri_given_as_text_is_spelled_as_it_was(tmp_path):
                 types.ResourceLink(type="resource_link", uri="https://Example.org", name="a"),
                 types.TextResourceContents(uri="note://shelf/" + name, text="a"),
                 types.Resource(uri="note://plain", name="a"),
+                types.Resource(name="a", **row),
             ):
                 print(each.uri)
 
