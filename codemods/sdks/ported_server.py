@@ -12,6 +12,7 @@ from codemods.model.annotations import spelled_out
 from codemods.model.classes import CONTEXT, FASTMCP, is_a, seems
 from codemods.model.handlers import given_name, is_respelled
 from codemods.model.parts import Handler
+from codemods.model.sight import chosen_methods, is_in_sight, starts_plain
 from codemods.model.usage import in_product, product_paths
 from codemods.model.versions import is_held_before
 from codemods.sdks.mcpserver import MANAGERS, OLD_DICT, RESOURCES, handlers, may_be_unreadable, old_constructions
@@ -52,20 +53,15 @@ def _handlers(project: Project) -> list[Handler]:
     taken = [each for each in methods if not tree.call_of(each) and project.is_instance(each.value, FASTMCP)]
     kinds = {each: each.attr.value.removeprefix("add_") for each in taken}
     unseen = [Handler("MCPServer", kind, each, None, each.value, None, None, None) for each, kind in kinds.items()]
+    unseen += [
+        Handler("MCPServer", kind, name, None, None, None, None, None)
+        for name in chosen_methods(project, FASTMCP)
+        for kind in ("tool", "resource", "prompt")
+    ]
     return [
-        *(each if _is_in_sight(project, each) else replace(each, function=None) for each in handlers(project)),
+        *(each if is_in_sight(project, each) else replace(each, function=None) for each in handlers(project)),
         *unseen,
     ]
-
-
-def _is_in_sight(project: Project, handler: Handler) -> bool:
-    """Whether a function is the only one registered here, and has its own signature and not one that it wraps."""
-    if not (function := handler.function):
-        return False
-    sources = project.sources(handler.passed) if isinstance(handler.passed, cst.Name) else [handler.passed]
-    is_one = len(sources) == 1 and not isinstance(sources[0], cst.IfExp | cst.BooleanOperation)
-    is_given = isinstance(sources[0], cst.Name) and isinstance(tree.parent(sources[0]), cst.Param)
-    return is_one and not is_given and not any("wraps(" in tree.code(each) for each in function.decorators)
 
 
 @remembered
@@ -163,7 +159,8 @@ def _plain_handlers(project: Project) -> dict[str, list[cst.FunctionDef] | None]
     found: dict[str, list[Handler]] = {}
     for handler in _handlers(project):
         is_object = last_name(handler.method) in ("add_resource", "add_prompt")
-        if not is_object and not (handler.function and handler.function.asynchronous) and not _is_text(handler):
+        is_plain = not handler.function or starts_plain(project, handler.function)
+        if is_plain and not is_object and not _is_text(handler):
             found.setdefault("RunsOnEventLoop" if handler.kind == "tool" else "ReadsOnEventLoop", []).append(handler)
     is_linted = any(_ASYNC_RULES.search(data) for path, data in project.files.items() if path.suffix == ".toml")
     may_change = not is_linted and not project.paths_mentioning(*MANAGERS)

@@ -8,6 +8,7 @@ from codemods.model.classes import is_test
 from codemods.model.flow import mentions
 from codemods.model.handlers import is_wrapped
 from codemods.model.parts import Handler
+from codemods.model.sight import is_closed, starts_plain
 from codemods.model.usage import body_around, product_mentioning
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import came_from
@@ -16,7 +17,7 @@ from codemods.sdks.fastmcp.results import returns
 from codemods.sdks.install import can_wrap
 from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import decorator_name
+from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
@@ -24,6 +25,7 @@ _ACCEPTED = {"resource": r"str|bytes|ResourceResult", "prompt": r"str|[lL]ist\[(
 
 ON_THE_LOOP = "run_in_thread=False"
 
+_READS_OPTIONS = ("from_function", "add_tool")
 _NEEDS_A_THREAD = ("asyncio.run", ".run_until_complete", "from_thread.run", "from_thread.run_sync", "sync_playwright")
 _ALLOWS_FOR_A_LOOP = re.compile(r"get_running_loop|is_running|Thread")
 
@@ -32,14 +34,7 @@ def ran_on_the_loop(project: Project, where: cst.CSTNode, function: cst.Function
     """Whether a handler, which may be unknown, is synchronous and would move to a thread."""
     if is_test(project, where) or came_from(project, where) != 2:
         return False
-    return not function or (_starts_plain(project, function) and function not in _needing_a_thread(project))
-
-
-def _starts_plain(project: Project, function: cst.FunctionDef) -> bool:
-    """An `async def` does too, behind a decorator whose wrapper is a plain `def`."""
-    decorators = (each for used in function.decorators for each in project.definitions(decorator_name(used)))
-    own = (tree.code(each) for each in decorators if tree.module_of(each).path not in project.support)
-    return not function.asynchronous or any("wraps(" in each and "async def" not in each for each in own)
+    return not function or (starts_plain(project, function) and function not in _needing_a_thread(project))
 
 
 @remembered
@@ -66,9 +61,30 @@ def _is_replaced(project: Project) -> bool:
     return any(is_server(project, each.value) for each in assigned)
 
 
+def inherits_options(project: Project, handler: Handler) -> bool:
+    """Since 3, `tool()` leaves its options on the function, where a later registration without any finds them."""
+    is_bare = handler.call and len(handler.call.args) == 1 and last_name(handler.method) in _READS_OPTIONS
+    if not (is_bare and handler.kind == "tool" and handler.function):
+        return False
+    tools = [each for each in model_of(project).registered[handler.function] if each.kind == "tool"]
+    others = (each.method for each in tools if last_name(each.method) not in (*_READS_OPTIONS, "FunctionTool"))
+    return not all(_follows(each, handler.method) for each in others)
+
+
+def _follows(node: cst.CSTNode, other: cst.CSTNode) -> bool:
+    is_near = tree.module_of(node) is tree.module_of(other) and scopes.function_of(node) is scopes.function_of(other)
+    return is_near and tree.extent(node) > tree.extent(other)
+
+
 def moves_to_a_thread(project: Project, handler: Handler) -> bool:
     is_open = handler.kind == "tool" and not handler.option("run_in_thread") and takes_options(project, handler)
-    return is_open and ran_on_the_loop(project, handler.method, handler.function)
+    return is_open and ran_on_the_loop(project, handler.method, _function(project, handler))
+
+
+def _function(project: Project, handler: Handler) -> cst.FunctionDef | None:
+    """An `async def` may be only one of the functions that get here."""
+    is_doubtful = handler.function and handler.function.asynchronous and not is_closed(project, handler)
+    return None if is_doubtful else handler.function
 
 
 def gets_wrapper(project: Project, handler: Handler) -> bool:

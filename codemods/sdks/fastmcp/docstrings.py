@@ -6,9 +6,10 @@ import re
 import libcst as cst
 
 from codemods.model.parts import Handler
+from codemods.model.sight import is_in_sight
 from codemods.model.usage import product_paths
 from codemods.sdks.fastmcp.generation import came_from, ran_before
-from codemods.sdks.fastmcp.handlers import functions_of, is_opaque
+from codemods.sdks.fastmcp.handlers import functions_of
 from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 
@@ -37,7 +38,7 @@ def was_whole(project: Project, node: cst.CSTNode) -> bool:
 
 def may_be_cut(project: Project, handler: Handler) -> bool:
     """A function that is not known may be in any module."""
-    if is_opaque(project, handler):
+    if not is_in_sight(project, handler):
         docstrings = _samples(project)
     else:
         docstrings = [each.get_docstring() or "" for each in functions_of(project, handler)]

@@ -10,18 +10,18 @@ from codemods.editing.rewrites import literal
 from codemods.model.classes import STANDALONE, is_test
 from codemods.model.handlers import given_name, is_applied, read_handler, registrars
 from codemods.model.parts import Handler
+from codemods.model.sight import is_in_sight, known_functions
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.objects import is_server, server_calls
 from codemods.syntax import tree
 from codemods.syntax.memory import remembered
-from codemods.syntax.nodes import argument, is_decorated, last_name
+from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
 MIXIN = "fastmcp.contrib.mcp_mixin"
 _KINDS = ("tool", "resource", "prompt")
 _DECORATES = rb"@\w[\w.]*\.(?:tool|resource|prompt)\b"
 _RETURNS_A_BARE_LIST = rb"-> *(?:[lL]ist|[tT]uple)(?:\[Any\])? *:"
-_COPIES = re.compile(r"\bupdate_wrapper\(|\.__(?:doc|signature|annotations)__ *=[^=]")
 _COMPONENT = re.compile(r"fastmcp\..*\.(?:Function)?(Tool|Resource|Prompt)(?:Template)?\.from_function")
 
 
@@ -51,9 +51,9 @@ def _find(project: Project) -> Iterator[Handler]:
         kinds = [match[1] for match in map(_COMPONENT.fullmatch, project.qualified(method)) if match]
         if kinds and tree.call_of(method):
             yield read_handler(project, "fastmcp", kinds[0].lower(), method, None)
-    for name in filter(tree.call_of, project.references("fastmcp.resources.FunctionResource")):
-        yield read_handler(project, "fastmcp", "resource", name, None)
     for kind in _KINDS:
+        for name in filter(tree.call_of, project.references(f"fastmcp.{kind}s.Function{kind.title()}")):
+            yield read_handler(project, "fastmcp", kind, name, None)
         for name in project.references(f"fastmcp.{kind}s.{kind}", f"{MIXIN}.mcp_{kind}"):
             yield from [read_handler(project, "fastmcp", kind, name, None)] if is_applied(name) else ()
 
@@ -100,33 +100,19 @@ def selecting(kind: str, name: str) -> str:
 
 def functions_of(project: Project, handler: Handler) -> list[cst.FunctionDef]:
     """Where a helper registers whatever it is given, any function near it may be meant."""
-    return _any_function(project) if is_opaque(project, handler) else _known(project, handler)
+    return known_functions(project, handler) if is_in_sight(project, handler) else _any_function(project)
 
 
 def may_hold(project: Project, handler: Handler, test: Callable[[cst.FunctionDef], bool]) -> bool:
     """Whether something may be true of a handler's function, as anything may of one that is not known."""
-    return is_opaque(project, handler) or any(map(test, _known(project, handler)))
-
-
-@remembered
-def is_opaque(project: Project, handler: Handler) -> bool:
-    """Whether the function is unknown, or is a wrapper that takes its signature and docstring from another."""
-    known = _known(project, handler)
-    outer = filter(None, (tree.enclosing(each, cst.FunctionDef) for each in known))
-    is_wrapper = any(is_decorated(each, "wraps") for each in known)
-    return not known or is_wrapper or any(_COPIES.search(tree.code(each)) for each in outer)
-
-
-def _known(project: Project, handler: Handler) -> list[cst.FunctionDef]:
-    known = [handler.function] if handler.function or not handler.passed else project.definitions(handler.passed)
-    return [each for each in known if isinstance(each, cst.FunctionDef)]
+    return not is_in_sight(project, handler) or any(map(test, known_functions(project, handler)))
 
 
 @remembered
 def _any_function(project: Project) -> list[cst.FunctionDef]:
     """Of the modules that import no SDK, only those are parsed that show a return type which needs a fix."""
     modules = dict.fromkeys([*project.modules, *project.matching(_RETURNS_A_BARE_LIST)])
-    taken = {each.function for each in handlers(project) if not is_opaque(project, each)}
+    taken = {each.function for each in handlers(project) if is_in_sight(project, each)}
     own = (each for each in modules if not project.layout.is_test(each.path))
     return [each for module in own for each in module.nodes(cst.FunctionDef) if each not in taken]
 
