@@ -9,9 +9,11 @@ In 2.x a decorated function became a `Tool`, `Resource` or `Prompt`. Its attribu
 | `search.disable()`, also on the result of `get_tool()` | `server.disable(names={"search"}, components={"tool"})` |
 | `search.description`; `search` in a table of tools | `FunctionTool.from_function(search)` |
 | `Tool.from_function(f)`, where `tool()` also takes `f` | `name=` is passed, or it would get that tool's options |
+| A change to the result of `get_tool()`, where that is now a copy | The tool is taken from `tools_by_name()` |
+| `await prompt.render()` | Its `messages` |
 | `tool.key` and `tool.enabled`, on a listed tool | `tool.name` and `is_enabled(tool)` |
 
-Assigning to an attribute is reported, and so is searching a module for components with `isinstance`.
+Assigning to an attribute of the function is reported, and so is searching a module for components with `isinstance`.
 Get the component from `await server.get_tool(name)`.
 """
 
@@ -22,20 +24,19 @@ from functools import partial
 import libcst as cst
 
 from codemods.editing.editor import Editor, Fix
-from codemods.editing.rewrites import drop_attribute, literal, replace
-from codemods.model.classes import is_a, is_test
+from codemods.editing.rewrites import drop_attribute, literal, read_attribute, replace
+from codemods.model.classes import is_a, is_test, is_unknown
 from codemods.model.flow import given_to
 from codemods.model.handlers import given_name
 from codemods.model.holders import holders
 from codemods.model.parts import Handler
 from codemods.model.usage import body_around
 from codemods.rule import Hit, rule
-from codemods.sdks.adapters import model_of
-from codemods.sdks.fastmcp.conversion import gets_wrapper
+from codemods.sdks.fastmcp.conversion import gets_wrapper, inherits_options
 from codemods.sdks.fastmcp.docstrings import may_be_cut
 from codemods.sdks.fastmcp.generation import came_from, importers
 from codemods.sdks.fastmcp.handlers import add_options, handlers, selecting, selector
-from codemods.sdks.fastmcp.objects import calls_named, is_probed, is_server
+from codemods.sdks.fastmcp.objects import PROMPT, SHOWS_SCHEMA, TOOL, calls_named, is_probed, is_server, members_read
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import dotted, last_name
 from codemods.syntax.project import Project
@@ -46,10 +47,10 @@ _MEMBERS = (
     *("output_schema", "arguments", "uri", "uri_template", "mime_type", "run", "read", "render", "to_mcp_tool", "copy"),
 )
 _GETTERS = {"get_tool": "tool", "get_prompt": "prompt", "get_resource": "resource", "get_resource_template": "resource"}
-_READS_OPTIONS = ("from_function", "add_tool")
 _CLASSES = [
     f"fastmcp.{kind.lower()}s.{lead}{kind}" for kind in ("Tool", "Prompt", "Resource") for lead in ("", "Function")
 ]
+_COPYING = ("mcp_support.JsonResults", "mcp_support.TextResults")
 _LOOKS_THROUGH = re.compile(r"\b(?:getmembers|vars|dir|globals)\(|\.__dict__\b")
 _COMPONENT = "fastmcp.utilities.components.FastMCPComponent"
 _SWITCH_REMEDY = "Call `enable(names={...})` or `disable(names={...})` on the server."
@@ -70,9 +71,15 @@ def check(project: Project) -> Iterator[Hit]:
             elif came_from(project, mention) == 2 and _is_kept_as_object(project, mention):
                 message = f"`{tree.code(mention)}` is a plain function now, and is used as a {handler.kind}"
                 yield Hit(mention, message, _as_object(handler, mention), _getting(handler))
-    for handler in filter(partial(_inherits_options, project), handlers(project)):
-        message = "This now takes the name and the options from the function's other registration"
-        yield Hit(handler.method, message, partial(_keep_own_name, handler))
+    for handler in handlers(project):
+        if inherits_options(project, handler) and came_from(project, handler.method) == 2:
+            message = "This now takes the name and the options from the function's other registration"
+            yield Hit(handler.method, message, partial(_keep_own_name, handler))
+    for call, method in calls_named(project, "render"):
+        is_old = isinstance(awaited := tree.parent(call), cst.Await) and came_from(project, call) == 2
+        if awaited and is_old and _is_prompt(project, method.value) and "messages" not in members_read(awaited):
+            yield Hit(call, "`render()` no longer returns a list", partial(read_attribute, awaited, "messages"))
+    yield from _changed_copies(project)
     for cls in project.references(*_CLASSES) if outermost else ():
         is_tested = given_to(cls, "isinstance") and _LOOKS_THROUGH.search(body_around(cls))
         if is_tested and came_from(project, cls) == 2 and not is_test(project, cls):
@@ -88,13 +95,32 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(call, message, _through_getter(project, call, method), _SWITCH_REMEDY)
 
 
-def _inherits_options(project: Project, handler: Handler) -> bool:
-    """`tool()` leaves its options on the function, where a registration that has none of its own finds them."""
-    is_bare = handler.call and len(handler.call.args) == 1 and last_name(handler.method) in _READS_OPTIONS
-    if not (is_bare and handler.kind == "tool" and handler.function) or came_from(project, handler.method) != 2:
-        return False
-    others = model_of(project).registered[handler.function]
-    return any(each.kind == "tool" and last_name(each.method) not in _READS_OPTIONS for each in others)
+def _changed_copies(project: Project) -> Iterator[Hit]:
+    """The support parts that convert results hand out copies, so a change to one would be lost."""
+    for call, method in calls_named(project, "get_tool") if any(map(project.constructions, _COPYING)) else ():
+        awaited, owner = tree.parent(call), method.value
+        is_own = last_name(owner) == "local_provider" or is_server(project, owner)
+        if is_own and isinstance(awaited, cst.Await) and len(call.args) == 1:
+            members = (each for each in map(tree.parent, holders(project, awaited)) if isinstance(each, cst.Attribute))
+            if any(map(_is_changed, members)):
+                yield Hit(
+                    call, "This tool is a copy, and is then changed", partial(_get_original, awaited, call, owner)
+                )
+
+
+def _get_original(awaited: cst.Await, call: cst.Call, server: cst.BaseExpression, editor: Editor) -> None:
+    tools = f"(await {editor.name('mcp_support.tools_by_name', call)}({editor.text(server)}))"
+    span = tree.module_of(call).span(awaited, parentheses=True)
+    editor.replace_span(call, span, f"{tools}.get({editor.text(call.args[0].value)})")
+
+
+def _is_prompt(project: Project, node: cst.BaseExpression) -> bool:
+    decorated = {each.function for each in handlers(project) if each.kind == "prompt" and each.decorator}
+    if not decorated.isdisjoint(project.definitions(node)):
+        return True
+    is_own = isinstance(node, cst.Call) and last_name(node.func) == "super"
+    is_near = is_unknown(project, node) and re.search(r"\.(?:get_prompts\(|_prompt_manager\b)", body_around(node))
+    return not is_own and bool(is_near or _is_listed(project, node))
 
 
 def _keep_own_name(handler: Handler, editor: Editor) -> None:
@@ -146,6 +172,8 @@ def _make_object(handler: Handler, mention: cst.CSTNode, editor: Editor) -> None
     code = f"{cls}.from_function({editor.text(mention)})"
     if handler.kind == "tool" and may_be_cut(editor.project, handler):
         code = f"{editor.name('mcp_support.with_whole_docstring', mention)}({code})"
+    if handler.kind == "tool" and last_name(tree.parent(mention)) in SHOWS_SCHEMA:
+        code = f"{editor.name('mcp_support.with_open_schema', mention)}({code})"
     editor.replace(mention, code)
 
 
@@ -155,7 +183,7 @@ def _getting(handler: Handler) -> str:
 
 def _is_listed(project: Project, node: cst.BaseExpression) -> bool:
     """Whether an expression is a tool or a prompt from a server's lists."""
-    if is_a(project, node, "fastmcp.tools.tool.Tool", "fastmcp.prompts.prompt.Prompt") or _is_looked_up(project, node):
+    if is_a(project, node, *TOOL, *PROMPT) or _is_looked_up(project, node):
         return True
     bindings = scopes.bindings(node) if isinstance(node, cst.Name) else []
     loops = (each for name in bindings for each in tree.ancestors(name) if isinstance(each, cst.For | cst.CompFor))

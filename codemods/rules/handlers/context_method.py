@@ -21,7 +21,7 @@ from codemods.model.flow import reads_of
 from codemods.rule import Hit, rule
 from codemods.sdks.adapters import model_of
 from codemods.sdks.fastmcp.generation import came_from, generation, importers
-from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, hooks, is_context
+from codemods.sdks.fastmcp.objects import CONTEXT, context_calls, hooks, is_context, members_read
 from codemods.sdks.fastmcp.servers import compositions, made_by, owners_of
 from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name, parameters
@@ -36,7 +36,7 @@ def check(project: Project) -> Iterator[Hit]:
         yield Hit(call, "`ctx.get_http_request()` is a function now", partial(_use_function, call))
     for call, method in context_calls(project, "read_resource"):
         awaited = tree.parent(call)
-        if not isinstance(awaited, cst.Await) or _reads_contents(awaited):
+        if not isinstance(awaited, cst.Await) or "contents" in members_read(awaited):
             continue
         is_old = generation(project, call) == 2 and is_a(project, method.value, CONTEXT)
         if is_old or _is_used_as_list(awaited):
@@ -75,11 +75,6 @@ def _in_hook(hook: cst.FunctionDef) -> Iterator[Hit]:
         if call and isinstance(awaited := tree.parent(call), cst.Await) and _is_used_as_list(awaited):
             remedy = "Read its `contents`, and return a `ResourceResult`."
             yield Hit(call, "`call_next` returns a `ResourceResult` here now, not a list", remedy=remedy)
-
-
-def _reads_contents(result: cst.Await) -> bool:
-    readers = map(tree.parent, reads_of(result))
-    return any(isinstance(each, cst.Attribute) and each.attr.value == "contents" for each in readers)
 
 
 def _is_used_as_list(result: cst.Await) -> bool:

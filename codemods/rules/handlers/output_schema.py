@@ -16,13 +16,13 @@ from codemods.editing.editor import Editor, Fix
 from codemods.model.parts import Handler
 from codemods.model.usage import product_paths
 from codemods.rule import Hit, rule
-from codemods.sdks.fastmcp.conversion import ON_THE_LOOP, moves_to_a_thread, takes_options
+from codemods.sdks.fastmcp.conversion import ON_THE_LOOP, inherits_options, moves_to_a_thread, takes_options
 from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import MIXIN, add_options, functions_of, old_handlers
 from codemods.sdks.fastmcp.results import declared, has_aliases, is_bare_list
 from codemods.sdks.fastmcp.servers import lacking, owners_of
 from codemods.syntax import tree
-from codemods.syntax.nodes import dotted
+from codemods.syntax.nodes import dotted, last_name
 from codemods.syntax.project import Project
 
 _MEDIA = re.compile(r"\b(?:Image|Audio|File)\(")
@@ -33,6 +33,9 @@ _MEDIA = re.compile(r"\b(?:Image|Audio|File)\(")
 def check(project: Project) -> Iterator[Hit]:
     for handler in old_handlers(project, "tool"):
         if handler.option("output_schema") or ran_before(project, handler.method, "2.10"):
+            continue
+        is_inherited = came_from(project, handler.method) == 3 and inherits_options(project, handler)
+        if is_inherited or last_name(handler.method) == "FunctionTool":
             continue
         functions = functions_of(project, handler)
         if project.refers_to(handler.method, f"{MIXIN}.mcp_tool") and came_from(project, handler.method) == 2:

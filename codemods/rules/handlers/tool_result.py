@@ -29,13 +29,15 @@ from codemods.sdks.fastmcp.results import declared, may_break_schema, returns, r
 from codemods.sdks.fastmcp.servers import lacking, outermost, owners_of
 from codemods.sdks.install import can_set_up
 from codemods.syntax import tree
+from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
 _PLAIN = {"str", "int", "bool", "None", "Optional", "Union", "list", "List", "dict", "Dict", "tuple", "Tuple", "set"}
 _UNTYPED_ITEMS = re.compile(r"(?i)\b(?:list|dict|tuple|set)\b(?!\[)")
-_VALIDATORS = ("(BaseModel", "(pydantic.BaseModel", "TypeAdapter(", ".model_validate")
+_VALIDATORS = ("TypeAdapter(", ".model_validate", "validate_assignment", "validate_call")
+_MODEL = re.compile(rb"class (\w+)\((?:pydantic\.)?BaseModel")
 
 
 @rule("MCP522", "tool-result", "error", "safe")
@@ -56,7 +58,7 @@ def check(project: Project) -> Iterator[Hit]:
         yield from starmap(Hit, lacking(project, "CheckResults", [server], message, arguments))
     for server in dict.fromkeys(owners_of(project, tools)):
         strict, was_checked = argument(server, "strict_input_validation"), ran_before(project, server, "2.13")
-        if not was_checked and product_paths(project, *_VALIDATORS):
+        if not was_checked and _may_refuse_data(project):
             message = "The text of a pydantic error in a tool has changed"
             yield from starmap(Hit, lacking(project, "KeepModelErrors", [server], message))
         is_strict = strict is not None and project.constant(strict.value) is True
@@ -65,6 +67,27 @@ def check(project: Project) -> Iterator[Hit]:
         if is_strict or was_checked:
             message = "Arguments are no longer checked against the input schema"
             yield from starmap(Hit, lacking(project, "CheckArguments", [server], message))
+
+
+@remembered
+def _may_refuse_data(project: Project) -> bool:
+    """Whether the project's own code may raise a pydantic error. The SDK's check of the arguments does not count."""
+    if product_paths(project, *_VALIDATORS):
+        return True
+    texts = [project.files[each] for each in product_paths(project, "BaseModel")]
+    names = sorted({name.decode() for text in texts for name in _MODEL.findall(text)})
+    modules = filter(None, map(project.load, product_paths(project, *names))) if names else ()
+    mentions = (each for module in modules for name in module.among(names) for each in module.names(name))
+    return not all(_takes_no_data(project, tree.reference(each)) for each in mentions)
+
+
+def _takes_no_data(project: Project, model: cst.CSTNode) -> bool:
+    parent = tree.parent(model)
+    if isinstance(parent, cst.ClassDef):
+        return not re.search(r"\b(?:cls|__class__|type\(self\))\(", tree.code(parent))
+    if call := tree.call_of(model):
+        return all(project.constant(each.value) is not None for each in call.args)
+    return (isinstance(parent, cst.ImportAlias) and not parent.asname) or bool(tree.enclosing(model, cst.Annotation))
 
 
 def _is_reshaped(project: Project, function: cst.FunctionDef) -> bool:

@@ -86,7 +86,7 @@ def filter_by_tags(
         server.disable(tags=set(exclude_tags))
 
 
-async def tools_by_name(server: FastMCP[Any]) -> dict[str, Tool]:
+async def tools_by_name(server: Provider) -> dict[str, Tool]:
     """Disabled ones too, which the server's own `list_tools()` leaves out."""
     return {tool.name: tool for tool in await Provider.list_tools(server)}
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastmcp.server.transforms import Transform
 from fastmcp.utilities.docstring_parsing import parse_docstring
+from fastmcp.utilities.json_schema import compress_schema
 
 
 def with_whole_docstring(tool: Any) -> Any:
@@ -21,8 +22,19 @@ def with_whole_docstring(tool: Any) -> Any:
 
 
 def with_open_schema(tool: Any) -> Any:
-    tool.parameters.pop("additionalProperties", None)
+    if hasattr(tool, "fn"):
+        tool.parameters = compress_schema(tool.parameters, prune_additional_properties=True)
     return tool
+
+
+class OpenSchemas(Transform):
+    """FastMCP puts `additionalProperties: false` in each input schema."""
+
+    async def list_tools(self, tools: Sequence[Any]) -> Sequence[Any]:
+        return [with_open_schema(tool) for tool in tools]
+
+    async def get_tool(self, name: str, call_next: Any, *, version: Any = None) -> Any:
+        return with_open_schema(await call_next(name, version=version))
 
 
 class WholeToolDocstrings(Transform):

@@ -128,7 +128,9 @@ class TextTool(FunctionTool):
 
 class TextResults(Transform):
     async def list_tools(self, tools: Sequence[Any]) -> Sequence[Any]:
-        return [tool.model_copy(update={"output_schema": None}) for tool in tools]
+        for tool in tools:
+            tool.output_schema = None
+        return tools
 
     async def get_tool(self, name: str, call_next: Any, *, version: Any = None) -> Any:
         tool = await call_next(name, version=version)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from codemods.model.classes import HIGH_LEVEL, LOW_LEVEL, STANDALONE, is_a, is_test, is_unknown
+from codemods.model.flow import reads_of
 from codemods.model.servers import servers_for
 from codemods.model.usage import MIDDLEWARE
 from codemods.sdks.fastmcp.generation import importers
@@ -15,6 +16,9 @@ from codemods.syntax.nodes import last_name, string_value
 from codemods.syntax.project import Project
 
 CONTEXT = "fastmcp.Context"
+TOOL = ("fastmcp.tools.tool.Tool", "fastmcp.tools.base.Tool")
+PROMPT = ("fastmcp.prompts.prompt.Prompt", "fastmcp.prompts.base.Prompt")
+SHOWS_SCHEMA = ("parameters", "to_mcp_tool")
 _HOOK = re.compile(r"on_|__call__")
 _SERVER_NAME = re.compile(r"(?:^|_)(?:fast)?mcp(?:_server|_app|_instance)?$")
 _CONTEXT_NAME = re.compile(r"(?:^|_)ctx$|^_?context$|mcp_context$")
@@ -70,6 +74,10 @@ def is_probed(attribute: cst.Attribute) -> bool:
     """Whether the code asks `hasattr` first, as code for several versions does."""
     scope = tree.code(scopes.function_of(attribute) or tree.statement(attribute))
     return re.search(rf"""hasattr\([^,]+,\s*["']{attribute.attr.value}["']""", scope) is not None
+
+
+def members_read(value: cst.CSTNode) -> set[str]:
+    return {each.attr.value for each in map(tree.parent, reads_of(value)) if isinstance(each, cst.Attribute)}
 
 
 def probes(project: Project, *methods: str) -> Iterator[cst.BaseExpression]:

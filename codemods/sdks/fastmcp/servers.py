@@ -11,6 +11,7 @@ from codemods.model.classes import STANDALONE, constructor_bindings, is_test
 from codemods.model.flow import reads_of
 from codemods.model.parts import Handler
 from codemods.model.servers import is_same_server, servers_for
+from codemods.model.usage import product_paths
 from codemods.sdks.fastmcp.generation import importers
 from codemods.sdks.fastmcp.objects import calls_named, is_server, server_calls
 from codemods.sdks.install import can_set_up, name_server
@@ -29,7 +30,7 @@ OPENAPI_SERVERS = ("fastmcp.server.openapi.FastMCPOpenAPI", "fastmcp.experimenta
 PROXY_SERVERS = ("fastmcp.server.proxy.FastMCPProxy", "fastmcp.server.providers.proxy.FastMCPProxy")
 
 _TRANSFORMS = (
-    *("WholeToolDocstrings", "WholePromptDocstrings", "UncutDocstrings"),
+    *("WholeToolDocstrings", "WholePromptDocstrings", "UncutDocstrings", "OpenSchemas"),
     *("PlainResources", "SchemasOfResults", "JsonResults", "TextResults"),
 )
 _SERVES = ("run", "run_async", "run_http_async", "http_app", "sse_app", "streamable_http_app")
@@ -206,6 +207,7 @@ def lead(editor: Editor, server: cst.Call, cls: str, arguments: str = "") -> Non
 
 
 def _transform(editor: Editor, server: cst.Call, cls: str, arguments: str) -> None:
-    """Nearest to the server's components."""
+    """Nearest to the server's components, where code that took them from a manager now finds them."""
     has_others = any(argument(server, each) for each in ("transforms", "tool_transformations"))
+    has_others = has_others or bool(product_paths(editor.project, "._tool_manager", "._prompt_manager"))
     follow(editor, server, f"{'local_provider.' * has_others}add_transform({editor.name(cls, server)}({arguments}))")

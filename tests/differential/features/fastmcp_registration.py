@@ -41,6 +41,18 @@ def register(function):
     TOOLS.append(function)
     return function
 """
+AMENDS = """
+@mcp.tool
+async def share() -> float:
+    return 1 / 3
+
+async def amend():
+    (await mcp.get_tool("share")).description = "A third."
+
+asyncio.run(amend())
+for tool in mcp._tool_manager._tools.values():
+    tool.description = f"{tool.description} More."
+"""
 
 
 def detour(name, code, *probes, **options):
@@ -219,6 +231,81 @@ FEATURES = [
         $serve
         """,
         flagged="MCP506",
+    ),
+    detour(
+        "rendered-prompt",
+        """
+        @mcp.prompt
+        async def greeting() -> str:
+            return "hello"
+
+        @mcp.tool
+        async def preview() -> list[str]:
+            found, listed = await mcp.get_prompt("greeting"), (await mcp.get_prompts())["greeting"]
+            texts = [each.content.text for each in await greeting.render()]
+            messages = await listed.render({})
+            return [*texts, (await found.render())[0].content.text, messages[-1].role]
+        """,
+        call("preview"),
+    ),
+    detour(
+        "tool-object",
+        f"""
+        from fastmcp.tools import FunctionTool
+
+        def raw(a: int) -> list:
+            return [a, {ON_LOOP}]
+
+        mcp.add_tool(FunctionTool(name="raw", fn=raw, parameters={{"type": "object"}}))
+        """,
+        call("raw", a=1),
+    ),
+    detour(
+        "described-afterwards",
+        SHELF.replace("@register", "@mcp.tool") + AMENDS,
+        *SHELF_CALLS,
+    ),
+    detour(
+        "options-from-the-first",
+        """
+        from fastmcp.tools import Tool
+
+        def look(a: int) -> list:
+            return [a]
+
+        mcp.tool(look, name="find", description="Finds")
+        mcp.add_tool(Tool.from_function(look))
+        """,
+        call("find", a=1),
+        lines=ONLY_3,
+    ),
+    detour(
+        "schema-as-a-result",
+        """
+        @mcp.tool
+        async def weigh(a: int) -> int:
+            return a
+
+        @mcp.tool
+        async def manual() -> list[dict]:
+            listed = [each.to_mcp_tool().inputSchema for each in (await mcp.get_tools()).values()]
+            return [*listed, weigh.parameters, (await mcp.get_tool("weigh")).parameters]
+        """,
+        call("manual"),
+    ),
+    detour(
+        "model-refuses",
+        """
+        from pydantic import BaseModel
+
+        class Crate(BaseModel):
+            size: int
+
+        @mcp.tool
+        async def pack(size: str) -> int:
+            return Crate(size=size).size
+        """,
+        call("pack", size="large"),
     ),
     form(
         "hints-on-a-resource",

@@ -147,3 +147,40 @@ def test_left_alone(tmp_path, code, pin):
 def test_an_unguarded_question_is_an_error_on_4_too(tmp_path):
     code = with_head('@mcp.tool\nasync def ask(ctx: Context):\n    await ctx.elicit("Sure?", bool)\n')
     assert found(tmp_path, code, V4) == [("MCP501", 'await ctx.elicit("Sure?", bool)')]
+
+
+@pytest.mark.parametrize(
+    ("use", "may_fail"),
+    [
+        ("print(box.size)", False),
+        ("print(Box(), Box(size=0))", False),
+        ("print(Box(size=text))", True),
+        ("print(Box(**box.extra))", True),
+        ("print(Box.parse_raw(text))", True),
+        ("load(Box, text)", True),
+    ],
+)
+def test_a_model_that_takes_no_data_needs_no_middleware(tmp_path, use, may_fail):
+    files = {
+        "boxes.py": "from pydantic import BaseModel\n\nclass Box(BaseModel):\n    size: int = 1\n",
+        "server.py": "from boxes import Box\n"
+        + with_head(f"@mcp.tool\nasync def pack(box: Box | None, text: str) -> None:\n    {use}\n"),
+    }
+    assert bool(found(tmp_path, files, V3, "MCP522")) == may_fail
+
+
+def test_other_things_render_and_have_parameters(tmp_path):
+    code = """
+        import inspect
+
+        class Page:
+            async def render(self): ...
+
+        async def show(template):
+            signature = inspect.signature((await mcp.get_tool("show")).fn)
+            print(signature.parameters, await template.render(), await Page().render())
+
+        @mcp.tool
+        async def ping() -> None: ...
+    """
+    assert found(tmp_path, with_head(code), V2, "MCP509", "MCP512") == []
