@@ -17,7 +17,7 @@ from codemods.syntax.nodes import last_name
 from codemods.syntax.parsing import REFUSALS
 from codemods.syntax.survey import TOO_DEEP
 
-IMPORTS_SDK = re.compile(rb"\b(?:from|import)[ \t]+(?:[\w. \t]+,[ \t]*)*(?:mcp|mcp_types|fastmcp)\b")
+IMPORTS_SDK = re.compile(rb"\b(?:from|import)[ \t]+(?:[\w., \t]+,[ \t]*)?(?:mcp|mcp_types|fastmcp)\b")
 
 T = TypeVar("T")
 Reference = cst.Name | cst.Attribute

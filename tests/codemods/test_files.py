@@ -147,3 +147,9 @@ def test_an_edited_support_module_only_gains_what_it_lacks(tmp_path):
     assert fix(tmp_path) == []
     assert "MINE = 1" in support.read_text()
     assert run(tmp_path, "mcp2", "more.py") == "more\n"
+
+
+def test_a_long_import_on_one_line_is_read(tmp_path):
+    names = ", ".join(f"name{number}" for number in range(200))
+    files = {"server.py": "from mcp.server.fastmcp import FastMCP\n", "notes.py": f"from a import {names}  # mcp\n"}
+    assert {each.path.name for each in findings(project(tmp_path, files), "MCP1")} == {"server.py"}
