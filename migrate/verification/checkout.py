@@ -46,8 +46,9 @@ def verify_checkout(project: Path, base: Base, wishes: Wishes, progress: Progres
             Trial(old, new, wishes, _stack(old_side)), progress, offline=not wishes.allow_network
         )
         network = "--allow-network was given" if wishes.allow_network else refusal
+        dropped = sorted(installed_in(old_side.environment).keys() - installed_in(new_side.environment).keys())
         result.setting = Setting(
-            str(base), command, _stack(old_side), _stack(new_side), list(wishes.variables), network
+            str(base), command, _stack(old_side), _stack(new_side), list(wishes.variables), network, dropped
         )
         return result
 

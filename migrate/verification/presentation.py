@@ -67,6 +67,7 @@ def remarks(result: Verification) -> Iterator[str]:
         yield result.tests.sentence()
     if result.setting:
         yield from result.setting.sentences()
+        yield from () if result.is_same or result.failure else result.setting.suspects()
 
 
 def _on_coverage(result: Verification) -> Iterator[str]:

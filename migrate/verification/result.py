@@ -23,6 +23,12 @@ class Setting:
     """The names of the variables that --env passed."""
     network: str | None
     """Why the servers had one, or None if they had not."""
+    dropped: list[str]
+    """The packages that only the old side has."""
+
+    def suspects(self) -> list[str]:
+        cause = "A library may have used one without requiring it"
+        return [f"Only the old side has {', '.join(self.dropped)}. {cause}."] if self.dropped else []
 
     def sentences(self) -> list[str]:
         variables = f"none of your variables but {', '.join(self.passed)}" if self.passed else "none of your variables"

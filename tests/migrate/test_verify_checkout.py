@@ -117,3 +117,9 @@ def test_there_must_be_something_to_compare(refusal):
     write({"pr.md": ""})
     assert "nothing differs from HEAD" in refusal("verify")
     assert "--env is for a checkout" in refusal("verify", "--before=a", "--after=b", "--env=A=1")
+
+
+def test_a_difference_comes_with_the_packages_that_were_dropped(verify):
+    commit({"requirements.txt": "six\n"})
+    write({"requirements.txt": ""})
+    assert "Only the old side has six." in verify("receipt", "--era=modern", edit=("PRICE = 4", "PRICE = 5")).stdout
