@@ -8,6 +8,7 @@ from codemods.manifests.manifest import Manifest, Role, Shipped, Span
 _DOCKERFILE = re.compile(r"(?i)(?:docker|container)file(?:[-_.](?!py$|dockerignore$|md$)[\w.-]+)?|.+\.dockerfile")
 _CI = re.compile(r"(\.gitlab-ci|\.travis|azure-pipelines.*|bitbucket-pipelines|cloudbuild|buildspec)\.ya?ml")
 _SCRIPT = re.compile(r".+\.sh|Makefile|[jJ]ustfile|Procfile|(.*[-.])?compose([-.].*)?\.ya?ml")
+_STAGE = re.compile(r"(?im)^[ \t]*FROM ")
 _COPY = re.compile(r"(?im)^[ \t]*(?:COPY|ADD)[ \t]((?:.*\\\r?\n)*.*)")
 _COMMENT = r"(?<!\S)\#.*"
 _INSTALL = re.compile(
@@ -58,7 +59,8 @@ def read(manifest: Manifest) -> None:
                 )
     for copy in _COPY.finditer(text) if is_dockerfile(manifest.path) else ():
         paths = [word for word in _words(manifest, Span(*copy.span(1))) if not manifest[word].startswith(("--", "]"))]
-        manifest.shipped += [Shipped("", "word", source) for source in paths[:-1] if "--from=" not in copy[1]]
+        stage = str(len(_STAGE.findall(text, 0, copy.start())))
+        manifest.shipped += [Shipped(stage, "word", source) for source in paths[:-1]]
 
 
 def _words(manifest: Manifest, within: Span) -> list[Span]:

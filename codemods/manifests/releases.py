@@ -14,7 +14,7 @@ class Release(NamedTuple):
     package: str
     floor: Version
     needs: dict[str, str]
-    """Ranges of other distributions. Some are indirect: FastAPI caps Starlette, and pydantic pins pydantic-core."""
+    """Ranges of other distributions, also of those that it needs indirectly, and of those that cap one of these."""
 
     @property
     def target(self) -> SpecifierSet:
@@ -29,11 +29,24 @@ class Release(NamedTuple):
         return SpecifierSet(f"<{self.floor.major}")
 
 
+# OpenTelemetry releases these together, and each pins the others.
+_STABLE_TELEMETRY = (
+    *("api", "sdk", "proto", "exporter-otlp"),
+    *(f"exporter-otlp-proto-{each}" for each in ("common", "grpc", "http")),
+)
+_BETA_TELEMETRY = (
+    *("semantic-conventions", "exporter-prometheus", "util-http", "distro", "instrumentation"),
+    *(f"instrumentation-{each}" for each in ("asgi", "fastapi", "httpx", "logging", "redis", "requests", "starlette")),
+)
+
 MCP = Release(
     "mcp",
     Version("2.4.1"),
     {
-        "anyio": ">=4.9",
+        "anyio": ">=4.10",
+        "h11": ">=0.16",
+        "httpcore": ">=1.0.9",
+        "idna": ">=3.18",
         "httpx2": ">=2.10",
         "jsonschema": ">=4.20",
         "opentelemetry-api": ">=1.28",
@@ -44,8 +57,8 @@ MCP = Release(
         "python-multipart": ">=0.0.9",
         "sse-starlette": ">=3",
         "starlette": ">=0.27",
-        "typing-extensions": ">=4.13",
-        "typing-inspection": ">=0.4.1",
+        "typing-extensions": ">=4.14.1",
+        "typing-inspection": ">=0.4.2",
         "uvicorn": ">=0.31.1",
     },
 )
@@ -54,21 +67,27 @@ FASTMCP = Release(
     Version("4.2"),
     MCP.needs
     | {
+        "aiofile": ">=3.12.3",
+        "caio": ">=0.12.1",
+        "certifi": ">=2026.10.19",
+        "cryptography": ">=45.0.1",
         "cyclopts": ">=4",
         "exceptiongroup": ">=1.2.2",
         "fastapi": ">=0.133",
         "joserfc": ">=1.7.6",
         "openapi-pydantic": ">=0.6",
-        "opentelemetry-api": ">=1.45.2",
-        "opentelemetry-sdk": ">=1.45.2",
+        **{f"opentelemetry-{each}": ">=1.45.2" for each in _STABLE_TELEMETRY},
+        **{f"opentelemetry-{each}": ">=0.66b2" for each in _BETA_TELEMETRY},
         "packaging": ">=24",
         "platformdirs": ">=4",
         "py-key-value-aio": ">=0.4.6,<0.6",
+        "pyperclip": ">=1.10",
         "python-dotenv": ">=1.1",
         "python-multipart": ">=0.0.26",
         "pyyaml": ">=6,<7",
         "rich": ">=13.9.4",
         "starlette": ">=1.0.1",
+        "typing-extensions": ">=4.15",
         "uncalled-for": ">=0.6.1",
         "uvicorn": ">=0.35",
         "watchfiles": ">=1",

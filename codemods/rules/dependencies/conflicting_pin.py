@@ -1,8 +1,8 @@
 """Another dependency is held to versions that the new SDK cannot be installed with.
 
-`mcp` 2.4.1 needs, among others, `anyio>=4.9`, `pydantic>=2.12`, `sse-starlette>=3` and `typing-extensions>=4.13`.
-`fastmcp` 4.2 also needs `starlette>=1.0.1`, and so `fastapi>=0.133`. With a range that rules these out, the project
-cannot be installed.
+`mcp` 2.4.1 needs, among others, `anyio>=4.10`, `pydantic>=2.12` and `sse-starlette>=3`. `fastmcp` 4.2 also needs
+`starlette>=1.0.1`, and so `fastapi>=0.133`. A list from `pip freeze` holds what those need in turn, such as `h11` and
+`idna`. With a range that rules one of them out, the project cannot be installed.
 
 The fix replaces such a range with the one that the SDK needs. A range that admits a suitable version is left alone.
 Read the changelog of each package that moves: your own code may use it.

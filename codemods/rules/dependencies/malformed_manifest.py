@@ -44,5 +44,5 @@ def check(project: Project) -> Iterator[Hit]:
                 Line(setting.path, number, lines[number - 1].rstrip("\r")),
                 f"This file cannot be read: {fault}",
                 remedy="Mend the file, and run this again.",
-                severity="error" if is_above_the_code and not locks else "warning",
+                severity="error" if is_above_the_code and not locks and "{{" not in str(setting.path) else "warning",
             )

@@ -3,7 +3,7 @@
 `mcp` 1.x installed `httpx`, `httpx-sse`, `pydantic-settings` and `python-dotenv`, and `websockets` with its `ws` extra.
 Old releases of `fastmcp` also installed `authlib`, `typer`, `redis`, `requests`, `keyring` and others. After the
 upgrade, importing one of them fails in a fresh environment. Where the import is guarded by `try`, the feature goes
-missing in silence.
+missing in silence. Another library's adapter, such as `gql.transport.httpx`, counts as an import of that package.
 
 The fix declares the package beside the SDK, or beside pytest if only tests import it. It also declares `jsonschema`
 when the support module imports it, and the `tasks` extra of `fastmcp` when the code imports `fastmcp_tasks`.
@@ -29,6 +29,8 @@ from codemods.rule import Hit, rule
 from codemods.syntax.project import Project
 
 _FOR_SUPPORT = Dropped(f"jsonschema{MCP.needs['jsonschema']}")
+_ADAPTED = ("httpx", "redis")
+"""No library has a module with one of these names but to use that package."""
 _TASKS = Dropped("fastmcp-tasks", "fastmcp", ("fastmcp[tasks]",))
 
 
@@ -62,23 +64,31 @@ def _names(declarations: list[Declaration]) -> set[str]:
 def _importer(setting: Setting, name: str, paths: list[Path], is_optional: bool) -> Path | None:
     """The file that needs a package, preferring the product to its tests."""
     project, word = setting.project, name.encode()
-    statement = re.compile(rb"(?:from|import)[ \t]+(?:[\w., \t]+,[ \t]*)?%b\b" % word)
+    adapters = rb"|[\w.]+\." if name in _ADAPTED else b""
+    statement = re.compile(rb"(?:from|import)[ \t]+(?:[\w., \t]+,[ \t]*%b)?%b" % (adapters, word))
     was_installed = setting.is_moving or bool(setting.support)
     candidates = [path for path in paths if word in project.files[path] and statement.search(project.files[path])]
     for path in sorted(candidates, key=project.layout.is_test):
-        is_certain = _imports(project.files[path]).get(name)
-        if is_certain is None or project.layout.find(path, name) or (is_optional and project.layout.is_test(path)):
+        imports = _imports(project.files[path]).items()
+        certainties = [is_certain for module, is_certain in imports if _needs(project, path, module, name)]
+        if not certainties or (is_optional and project.layout.is_test(path)):
             continue
-        if is_certain or (
+        if any(certainties) or (
             was_installed and not (is_optional and name in DROPPED and DROPPED[name].came_with == "fastmcp")
         ):
             return path
     return None
 
 
+def _needs(project: Project, importer: Path, module: str, package: str) -> bool:
+    top, *inner = module.split(".")
+    is_adapter = package in _ADAPTED and not {package, f"{package}_client"}.isdisjoint(inner)
+    return (top == package or is_adapter) and not project.layout.find(importer, top)
+
+
 @lru_cache(maxsize=64)
 def _imports(source: bytes) -> dict[str, bool]:
-    """The top-level packages that a file imports, and whether it always does. libcst would take ten times as long."""
+    """The modules that a file imports, and whether it always does. libcst would take ten times as long."""
     found: dict[str, bool] = {}
     with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):
         tree = ast.parse(source)
@@ -87,7 +97,7 @@ def _imports(source: bytes) -> dict[str, bool]:
             if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
                 names = [node.module or ""] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]
                 for name in names:
-                    found.setdefault(name.partition(".")[0], node in tree.body)
+                    found.setdefault(name, node in tree.body)
             pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
     return found
 

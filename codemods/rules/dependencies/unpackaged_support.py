@@ -55,12 +55,8 @@ def _in_lists(setting: Setting, support: Path, users: list[Path]) -> Iterator[Hi
             if not entry.is_module and not manifest[entry.span].endswith(".py"):
                 continue
             message = f"This ships `{manifest[entry.span]}` without {_FILE}, which it imports"
-            if _add(manifest.shipped.index(entry), manifest):
-                yield Hit(
-                    setting.line(entry.span), message, setting.change(partial(_add, manifest.shipped.index(entry)))
-                )
-            else:
-                yield Hit(setting.line(entry.span), message, remedy=_REMEDY)
+            add = partial(_add, entry.section, manifest[entry.span])
+            yield Hit(setting.line(entry.span), message, setting.change(add) if add(manifest) else None, _REMEDY)
 
 
 def _covers(manifest: Manifest, entry: Shipped, support: str) -> bool:
@@ -71,9 +67,9 @@ def _covers(manifest: Manifest, entry: Shipped, support: str) -> bool:
     return pattern in ("", ".") or fnmatchcase(support, pattern) or support.startswith(f"{pattern}/")
 
 
-def _add(index: int, manifest: Manifest) -> dict[Span, str]:
-    entry = manifest.shipped[index]
-    old, line = manifest[entry.span], manifest.lines_around(entry.span)
+def _add(section: str, old: str, manifest: Manifest) -> dict[Span, str]:
+    entry = next(each for each in manifest.shipped if each.section == section and manifest[each.span] == old)
+    line = manifest.lines_around(entry.span)
     new = SUPPORT_MODULE if entry.is_module else posixpath.join(posixpath.dirname(old), _FILE)
     end = Span(entry.span.end, entry.span.end)
     if entry.syntax == "string":

@@ -38,6 +38,15 @@ def test_a_module_of_the_project_is_no_dependency(tmp_path):
     assert requirements(tmp_path, {"server.py": OLD + "import dotenv\n", "dotenv.py": ""}) == [MODERN]
 
 
+@pytest.mark.parametrize(
+    ("module", "is_needed"),
+    [("authlib.integrations.httpx_client", True), ("gql.transport.httpx", True), ("own.httpx", False)],
+)
+def test_another_librarys_adapter_needs_the_package(tmp_path, module, is_needed):
+    files = {"server.py": f"{OLD}from {module} import Client\n", "own/__init__.py": "", "own/httpx.py": ""}
+    assert ("httpx>=0.27" in requirements(tmp_path, files)) == is_needed
+
+
 def test_what_the_support_module_imports_is_declared(tmp_path):
     files = {"server.py": NEW, "mcp_support.py": SUPPORT + "import jsonschema\n"}
     assert requirements(tmp_path, files, MODERN) == ["jsonschema>=4.20", MODERN]

@@ -75,7 +75,7 @@ def test_an_open_range_is_no_error_while_another_pin_holds_the_sdk_back(tmp_path
             '[project]\nrequires-python = ">=3.10,<4"\ndependencies = ["mcp<2", "anyio>=4,<4.5", "pydantic>=2"]\n'
             'classifiers = [\n  "Programming Language :: Python :: 3",\n  "Programming Language :: Python :: 3.10",\n'
             '  "Programming Language :: Python :: 3.12",\n]\n[dependency-groups]\ndev = ["mcp[cli]"]\n',
-            '[project]\nrequires-python = ">=3.11,<4"\ndependencies = ["mcp>=2.4.1,<3", "anyio>=4.9", "pydantic>=2"]\n'
+            '[project]\nrequires-python = ">=3.11,<4"\ndependencies = ["mcp>=2.4.1,<3", "anyio>=4.10", "pydantic>=2"]\n'
             'classifiers = [\n  "Programming Language :: Python :: 3",\n'
             '  "Programming Language :: Python :: 3.12",\n]\n[dependency-groups]\ndev = ["mcp[cli]>=2.4.1,<3"]\n',
         ),

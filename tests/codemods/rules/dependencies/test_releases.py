@@ -10,7 +10,8 @@ from packaging.utils import canonicalize_name
 
 from codemods.manifests.ranges import lowest
 from codemods.manifests.releases import DROPPED, FASTMCP, MCP, PROVISIONAL, PYTHON
-from tests.environments import python_with
+from tests.codemods.harness import fix, project
+from tests.environments import python_with, uv
 
 
 def installed(sdk):
@@ -30,10 +31,20 @@ def test_floors_are_those_of_the_wheel(release, sdk, wheel):
             name = canonicalize_name(need.name)
             floors[name] = max(lowest(need.specifier), floors.get(name, lowest(SpecifierSet())))
     ours = {name: lowest(SpecifierSet(text)) for name, text in release.needs.items()}
-    assert ours.keys() - floors.keys() <= {"fastapi", "opentelemetry-sdk", "pydantic-core"}
-    assert {name: ours[name] for name in ours if name in floors} == {
-        name: floors[name] for name in ours if name in floors
-    }
+    assert all(floor <= ours[name] for name, floor in floors.items() if name in ours)
+    assert all(found[name].version in SpecifierSet(text) for name, text in release.needs.items() if name in found)
+
+
+@pytest.mark.parametrize(("sdk", "day"), [("mcp", "2025-04-10"), ("fastmcp", "2025-08-01"), ("fastmcp", "2026-01-15")])
+def test_an_old_freeze_can_be_installed_after_the_fix(tmp_path, sdk, day):
+    module = "mcp.server.fastmcp" if sdk == "mcp" else sdk
+    frozen = project(tmp_path, f'from {module} import FastMCP\nmcp = FastMCP("x")\n', sdk) / "requirements.txt"
+    resolve = ["pip", "compile", frozen, "--python-version=3.11", "--no-header", "--no-annotate", "--output-file"]
+    uv(*resolve, tmp_path / "old", f"--exclude-newer={day}")
+    (tmp_path / "old").replace(frozen)
+    assert fix(tmp_path) == []
+    uv(*resolve, tmp_path / "new")
+    assert "\nmcp==2." in (tmp_path / "new").read_text()
 
 
 def test_what_was_dropped_is_gone():

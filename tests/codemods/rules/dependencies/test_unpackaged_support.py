@@ -28,6 +28,8 @@ def built_by(backend):
         ("Dockerfile", "COPY --chown=1 README.md server.py ./", "README.md server.py mcp_support.py ./"),
         ("Dockerfile", "COPY server.py .", "COPY server.py mcp_support.py ./"),
         ("Dockerfile", "COPY server.py /app/main.py", "/app/main.py\nCOPY mcp_support.py /app/mcp_support.py"),
+        ("Dockerfile", "FROM a\nCOPY . .\nFROM b\nCOPY --from=0 /a/server.py .", "/a/server.py /a/mcp_support.py ./"),
+        ("Dockerfile", "FROM a\nCOPY server.py /\nFROM b\nCOPY server.py /", "b\nCOPY server.py mcp_support.py /"),
         ("Dockerfile", 'COPY ["server.py", "/app/"]', '["server.py", "mcp_support.py", "/app/"]'),
     ],
 )
@@ -41,7 +43,6 @@ def test_the_support_module_joins_the_list(tmp_path, name, before, after):
     [
         ("Dockerfile", "COPY server.py .\nCOPY . ."),
         ("Dockerfile", "COPY *.py server.py ./"),
-        ("Dockerfile", "COPY --from=build server.py ."),
         ("pyproject.toml", PROJECT),
         ("pyproject.toml", '[tool.setuptools]\npy-modules = ["other"]'),
     ],
@@ -61,3 +62,10 @@ def test_a_backend_that_found_the_single_module_builds_both(tmp_path, backend):
 def test_another_backend_is_left_to_a_person(tmp_path):
     project(tmp_path, FILES | {"pyproject.toml": built_by("flit_core.buildapi")}, MODERN)
     assert [each.code for each in fix(tmp_path)] == ["MCP011"]
+
+
+def test_each_list_gets_it_once(tmp_path):
+    lists = '[tool.hatch.build.targets.wheel]\npackages = ["server.py"]\n[tool.hatch.build.targets.sdist]\n'
+    project(tmp_path, FILES | {"pyproject.toml": lists + 'include = ["server.py"]'}, MODERN)
+    assert fix(tmp_path) == []
+    assert (tmp_path / "pyproject.toml").read_text().count("mcp_support.py") == 2
