@@ -10,11 +10,12 @@ from pathlib import Path
 import libcst as cst
 
 from codemods.editing import bundle
-from codemods.editing.imports import Import, ImportChanges, Wanted, anchor_for, unused
+from codemods.editing.imports import ImportChanges, Wanted, anchor_for, unused
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
 from codemods.editing.patches import Claims, Conflict, Patch, Rendering, quote
 from codemods.editing.placement import place_support
+from codemods.editing.spelling import Import, after_path_change, spellings
 from codemods.manifests.formats import Manifest, read_manifest
 from codemods.manifests.manifest import Span as ManifestSpan
 from codemods.surface.successors import current_name
@@ -177,7 +178,8 @@ class Editor:
         while not all(self._only_declares(each, dotted) for each in scopes.lookup(spelling, at)):
             spelling = ("MCP" if name[0].isupper() else "mcp_") + spelling
         item = name if spelling == name else f"{name} as {spelling}"
-        self._add(tree.module_of(at), Wanted(source, item, anchor_for(at)))
+        anchor = after_path_change(self.project, anchor_for(at), at) if source == SUPPORT_MODULE else anchor_for(at)
+        self._add(tree.module_of(at), Wanted(source, item, anchor))
         return spelling
 
     def _only_declares(self, binding: cst.Name, dotted: str) -> bool:
@@ -240,13 +242,16 @@ class Editor:
         placed = place_support(self.project, users)
         changed = dict(self._manifests)
         for module, (wanted, dropped) in imports.items():
-            changes = ImportChanges(self.project, module, placed[module][1] if module in placed else "")
+            anchors = (each.anchor for each in wanted if each.source == SUPPORT_MODULE and each.anchor)
+            first = min(anchors, key=tree.span, default=None)
+            ways = spellings(self.project, module, placed[module], first) if module in placed else []
+            changes = ImportChanges(self.project, module, ways)
             text = Rendering(module.text, [*changes.patches(wanted, dropped), *patches[module]]).text
             changed[module.path] = text.encode(module.encoding)
-        for module, (path, _) in placed.items():
+        for module, path in placed.items():
             names = {each.item.partition(" ")[0] for each in imports[module][0] if each.source == SUPPORT_MODULE}
             self._support.setdefault(path, (self.project.files.get(path), set()))[1].update(names)
-        newlines = {path: module.tree.default_newline for module, (path, _) in placed.items()}
+        newlines = {path: module.tree.default_newline for module, path in placed.items()}
         for path, newline in newlines.items():
             existing, names = self._support[path]
             changed[path] = bundle.build(names, self._mixins, existing).replace("\n", newline).encode()
@@ -298,7 +303,7 @@ class Editor:
 
     def _successor(self, alias: cst.ImportAlias) -> str:
         written = scopes.imported(alias)
-        return (current_name(written) or written).rpartition(".")[2]
+        return ((is_sdk(written) and current_name(written)) or written).rpartition(".")[2]
 
 
 @remembered

@@ -5,7 +5,7 @@ import re
 import sys
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -14,7 +14,7 @@ import libcst as cst
 from codemods.editing.lines import in_style, insertion, removal, start_with_comments
 from codemods.editing.lists import edit_list
 from codemods.editing.patches import Patch, Rendering
-from codemods.editing.placement import runs_both_ways
+from codemods.editing.spelling import Import
 from codemods.surface.tables import is_sdk
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MODULE
@@ -23,8 +23,6 @@ from codemods.syntax.module import Module, Span
 from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 from codemods.syntax.scopes import import_source, local_name
-
-Import = cst.Import | cst.ImportFrom
 
 
 @dataclass(frozen=True)
@@ -101,8 +99,9 @@ def _is_named_elsewhere(project: Project, module: Module, alias: cst.ImportAlias
 
 
 class ImportChanges:
-    def __init__(self, project: Project, module: Module, support_source: str) -> None:
-        self.project, self.module, self.support_source = project, module, support_source
+    def __init__(self, project: Project, module: Module, support_names: Sequence[str]) -> None:
+        self.project, self.module = project, module
+        self.support_source, self.fallback, *_ = *support_names, "", ""
 
     def patches(self, wanted: list[Wanted], dropped: set[cst.ImportAlias]) -> Iterator[Patch]:
         groups: dict[tuple[tuple[Import, ...], str], set[str]] = defaultdict(set)
@@ -190,9 +189,10 @@ class ImportChanges:
         module = self.module
         new = [(self._order(item, False), f"import {item}") for item in sources.pop("", ())]
         for source, items in sources.items():
-            new.append((self._order(source, True), f"from {source} import {', '.join(sorted(items))}"))
-        if self.support_source.startswith(".") and runs_both_ways(self.project, module):
-            new = [(order, _or_as_script(line) if order[0] == 4 else line) for order, line in new]
+            line = f"from {source} import {', '.join(sorted(items))}"
+            if source == self.support_source and self.fallback:
+                line = f"try:\n    {line}\nexcept ImportError:\n    {line.replace(source, self.fallback, 1)}"
+            new.append((self._order(source, True), line))
         if not run:
             yield self._at_top("\n".join(line for _, line in sorted(new)))
             return
@@ -213,10 +213,6 @@ class ImportChanges:
         offset = start_with_comments(first)
         gap = "\n\n" if isinstance(first, cst.FunctionDef | cst.ClassDef) else "\n"
         return Patch(module.line_at(offset)._replace(end=offset), in_style(module, lines + gap, ""))
-
-
-def _or_as_script(line: str) -> str:
-    return f"try:\n    {line}\nexcept ImportError:\n    from {line.removeprefix('from ').lstrip('.')}"
 
 
 def _aliases(statement: Import) -> list[cst.ImportAlias]:

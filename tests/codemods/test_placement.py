@@ -55,3 +55,29 @@ def test_a_module_that_the_readme_starts_by_its_path(tmp_path, command):
     files |= {"script.py": AS_SCRIPT.replace("sys.path.insert(0, 'shop')", "sys.path[0] = 'shop'")}
     assert fix(project(tmp_path, files, pin=None)) == []
     assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "script.py") == "shop\n"
+
+
+EXTEND = "import sys\nsys.path.insert(0, os.path.abspath(%r))\n"
+EITHER = "try:\n    from %s import TEA\nexcept ImportError:\n    %s\n    from %s import TEA"
+WAYS = {
+    "path, then package": EXTEND % "src" + "from shop.stock import TEA",
+    "path, then sibling": EXTEND % "src/shop" + "from stock import TEA",
+    "path, then src": EXTEND % "." + "from src.shop.stock import TEA",
+    "relative, or path": EITHER % (".stock", "import sys; sys.path.append('.')", "src.shop.stock"),
+    "package, or sibling": EITHER % ("shop.stock", "pass", "stock"),
+    "sibling, or package": EITHER % ("stock", "pass", "shop.stock"),
+    "by a test": "if __package__:\n    from .stock import TEA\nelse:\n    from stock import TEA",
+    "later": "def later():\n    from .stock import TEA",
+    "only for types": "import typing\nif typing.TYPE_CHECKING:\n    from .stock import TEA",
+    "none": "",
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_module_that_arranges_its_own_imports_starts_in_both_ways(tmp_path, way):
+    server = SERVER.format(imports=f"{WAYS[way]}\n{GUARD}")
+    files = {"src/shop/__init__.py": "", "src/shop/stock.py": "TEA = 1", "src/shop/server.py": server}
+    project(tmp_path, files | {"pyproject.toml": BUILD}, pin=None)
+    assert fix(tmp_path) == []
+    project(tmp_path, {"imported.py": "import sys\nsys.path[0] = 'src'\nimport shop.server"}, pin=None)
+    assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "src/shop/server.py") == "shop\n"
