@@ -43,6 +43,7 @@ _REWORDINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
         r"(?<=errors\.pydantic\.dev/)[\d.]+": "2",
+        r"(?<=Traceback \(most recent call last\):\n)(?:  .*\n)+": "",
         r"Provide a value matching the following JSON schema: (.*)\. Encode non-string values as JSON\.": (
             r"Provide as a JSON string matching the following schema: \1"
         ),

@@ -13,6 +13,8 @@ OFFERED = ("tools", "resources", "prompts", "logging")
 CALL = {"tool": "weigh"}
 RESULT = "call 1, tool weigh: result"
 
+TRACE = 'Traceback (most recent call last):\n  File "server.py", %s\n    pour()\nValueError: no tea'
+
 
 def saying(text, **members):
     return {"tools/call": result(content=[{"type": "text", "text": text}], **members)}
@@ -65,6 +67,7 @@ def differences(verify):
         (saying('{"a":1,"b":2.0}'), saying('{\n  "b": 2,\n  "a": 1\n}')),
         (saying("x", isError=False, structuredContent=None), saying("x", _meta={META + "serverInfo": {}})),
         (saying("errors.pydantic.dev/2.11/v/missing"), saying("errors.pydantic.dev/2.14/v/missing")),
+        (saying(TRACE % "line 4"), saying(TRACE % "line 9")),
         (saying("[]"), after_sending()),
         (taking({"type": "string", "title": "Load"}, required=[]), taking({"type": "string"})),
         (taking({"$ref": "#/$defs/L"}, **{"$defs": {"L": {"type": "string"}}}), taking({"type": "string"})),
