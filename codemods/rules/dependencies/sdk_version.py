@@ -67,12 +67,15 @@ def _judge(setting: Setting, pin: Declaration) -> tuple[Severity, str]:
 
 def _raise(setting: Setting, pin: Declaration, editor: Editor) -> None:
     _move(setting, pin)(editor)
-    since = setting.project, setting.path, "fastmcp", "2.13"
-    if is_locked_before(*since) and not is_held_before(*since):
-        editor.on_deploy(
-            "The lock file held `fastmcp` before 2.13, and `fix` kept the behaviour of the last 2.x, as the package's "
-            "users do not follow it. If the server runs from the lock, undo this, pin that version, and fix again."
-        )
+    for release in ("2.13", "3.2.4"):
+        since = setting.project, setting.path, "fastmcp", release
+        is_same_major = not is_locked_before(setting.project, setting.path, "fastmcp", release[0])
+        if is_same_major and is_locked_before(*since) and not is_held_before(*since):
+            editor.on_deploy(
+                f"The lock file held `fastmcp` before {release}, and `fix` kept the behaviour of the last "
+                f"{release[0]}.x, as the package's users do not follow it. If the server runs from the lock, undo "
+                "this, pin that version, and fix again."
+            )
 
 
 def _move(setting: Setting, pin: Declaration) -> Fix:

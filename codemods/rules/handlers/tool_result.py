@@ -18,6 +18,7 @@ from itertools import starmap
 
 import libcst as cst
 
+from codemods.editing.editor import Editor
 from codemods.editing.rewrites import remove
 from codemods.model.classes import is_test
 from codemods.model.usage import in_product, product_paths
@@ -25,10 +26,10 @@ from codemods.rule import Hit, rule
 from codemods.sdks.fastmcp.generation import came_from, ran_before
 from codemods.sdks.fastmcp.handlers import may_hold, old_handlers
 from codemods.sdks.fastmcp.objects import hooks
-from codemods.sdks.fastmcp.results import declared, may_break_schema, returns, returns_content
+from codemods.sdks.fastmcp.results import declared, may_break_schema, returns, returns_content, standard_typed_dicts
 from codemods.sdks.fastmcp.servers import lacking, outermost, owners_of
 from codemods.sdks.install import can_set_up
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
 from codemods.syntax.nodes import argument
 from codemods.syntax.project import Project
@@ -47,6 +48,9 @@ def check(project: Project) -> Iterator[Hit]:
     tools = [each for each in tools if each not in early]
     message = "Results now have a schema and `structuredContent`"
     yield from starmap(Hit, lacking(project, "TextResults", owners_of(project, early), message))
+    bases = (base for each in early if each.function for base in standard_typed_dicts(project, each.function))
+    for base in dict.fromkeys(bases):
+        yield Hit(base, "A result's schema is now made, which fails for this on Python 3.11", partial(_extend, base))
     reshaped = (each for each in tools if may_hold(project, each, partial(_is_reshaped, project)))
     message = "Results lose their aliases and their subclasses' fields now, and NaN fails"
     yield from starmap(Hit, lacking(project, "JsonResults", owners_of(project, reshaped), message))
@@ -67,6 +71,14 @@ def check(project: Project) -> Iterator[Hit]:
         if is_strict or was_checked:
             message = "Arguments are no longer checked against the input schema"
             yield from starmap(Hit, lacking(project, "CheckArguments", [server], message))
+
+
+def _extend(base: cst.BaseExpression, editor: Editor) -> None:
+    alias = scopes.binder(scopes.bindings(base)[0]) if isinstance(base, cst.Name) else None
+    if isinstance(alias, cst.ImportAlias):
+        editor.move_import(alias, "typing_extensions.TypedDict", tree.code(base))
+    else:
+        editor.replace(base, editor.name("typing_extensions.TypedDict", base))
 
 
 @remembered

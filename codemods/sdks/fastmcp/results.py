@@ -65,6 +65,12 @@ def _result_classes(project: Project, function: cst.FunctionDef) -> list[str | c
     return found
 
 
+def standard_typed_dicts(project: Project, function: cst.FunctionDef) -> list[cst.BaseExpression]:
+    """Each `typing.TypedDict` that a class of the result derives from. pydantic refuses it before Python 3.12."""
+    classes = (each for each in _result_classes(project, function) if isinstance(each, cst.ClassDef))
+    return [base.value for each in classes for base in each.bases if project.refers_to(base.value, "typing.TypedDict")]
+
+
 def _names(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
     yield from tree.inside(node, cst.Attribute)
     for word in dict.fromkeys(re.findall(r"(?<![\w.])[A-Za-z_]\w*+(?!\.)", tree.code(node))):

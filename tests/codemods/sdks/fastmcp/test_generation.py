@@ -1,8 +1,11 @@
 """Fixes that keep a behaviour of 2.x apply only to projects that ran on it."""
 
+import re
+
 import pytest
 
 from codemods import Options, plan_fix
+from tests.codemods.harness import project
 from tests.codemods.sdks.fastmcp import V2, V3, V4, found, rewritten, with_head
 
 TOOL = "@mcp.tool\ndef count():\n    return 1\n"
@@ -51,3 +54,11 @@ def test_a_packages_lock_tells_only_the_major_version(tmp_path, manifest, is_fol
     assert found(tmp_path, {}, None, "MCP510")
     steps = plan_fix([tmp_path], Options(root=tmp_path)).deployment
     assert any("lock file" in each for each in steps) != is_followed
+
+
+@pytest.mark.parametrize(("locked", "named"), [("2.5.2", ["2.13"]), ("2.14.0", []), ("3.2.3", ["3.2.4"])])
+def test_a_package_is_told_that_its_early_lock_was_not_followed(tmp_path, locked, named):
+    manifest = '[build-system]\nrequires = []\n[project]\nname = "shop"\ndependencies = ["fastmcp"]\n'
+    files = {"pyproject.toml": manifest, "uv.lock": LOCK.format(locked), "server.py": "from fastmcp import FastMCP\n"}
+    notes = plan_fix([project(tmp_path, files, pin=None)]).deployment
+    assert re.findall(r"held `fastmcp` before ([\d.]+),", " ".join(notes)) == named

@@ -276,3 +276,25 @@ def test_a_script_for_early_2x_prints_what_it_did_there(tmp_path):
     assert fix(project(tmp_path, EARLY, "fastmcp==2.7.0\nPillow>=10")) == []
     printed = ['{"n":0} False', '[{"n":0},{"n":1}] False', "adog image False", "none False", "/sse /rpc/ True"]
     assert run(tmp_path, "fastmcp4").splitlines() == printed
+
+
+@pytest.mark.parametrize("base", ["TypedDict", "typing.TypedDict"])
+def test_an_early_tool_may_return_a_standard_typed_dict(tmp_path, base):
+    source = f"""
+        import typing
+        from typing import TypedDict
+
+        from fastmcp import FastMCP
+
+        class Row({base}):
+            size: int
+
+        mcp = FastMCP("x")
+
+        @mcp.tool()
+        async def rows() -> list[Row]: ...
+
+        print("started")
+    """
+    assert fix(project(tmp_path, source, "fastmcp==2.7.0")) == []
+    assert run(tmp_path, "fastmcp4") == "started\n"
