@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
+from codemods.manifests.locks import is_lock_name
 from codemods.syntax import scopes, tree
 from codemods.syntax.layout import SUPPORT_MODULE
 from codemods.syntax.memory import remembered
@@ -47,13 +48,15 @@ def spellings(project: Project, module: Module, file: Path, anchor: Import | Non
     ready = {each: name for each, name in named.items() if is_later or name[0] == "." or _path_change(each) <= start}
     if sure := [name for each, name in ready.items() if _always_runs(each)]:
         return [next((each for each in sure if each[0] == "."), max(sure, key=sure.count))]
-    is_beside = module.path.parent == file.parent
-    in_package = project.layout.import_root(file) != file.parent or _is_named_with_folder(project, module)
-    relative = _relative(module, file) if in_package else ""
-    ways = [*ready.values()] or [relative]
+    layout, is_beside = project.layout, module.path.parent == file.parent
+    is_installed, is_imported = _is_installed(project, file), _is_named_with_folder(project, module)
+    relative = _relative(module, file) if is_imported or layout.import_root(file) != file.parent else ""
+    ways = [*dict.fromkeys(ready.values())]
     if is_beside and (named != ready or is_script(project, module)):
-        ways += [SUPPORT_MODULE, relative]
-    last_resort = SUPPORT_MODULE if is_beside else project.layout.module_name(file)
+        ways += [relative] * (not ways and (is_installed or is_imported)) + [SUPPORT_MODULE] + [relative] * bool(named)
+    elif _has_guard(module) and ways in ([], [relative]):
+        ways = [layout.module_name(file)]
+    last_resort = relative or (SUPPORT_MODULE if is_beside else layout.module_name(file))
     return [*dict.fromkeys(filter(None, ways))][:2] or [last_resort]
 
 
@@ -70,16 +73,29 @@ def after_path_change(project: Project, anchor: Import | None, at: cst.CSTNode) 
 
 
 def is_script(project: Project, module: Module) -> bool:
-    """By its guard, a manifest or the README. `mcp run` needs no guard, and gives the file no package either."""
-    root = project.layout.project_of(module.path)
+    """Whether a file may be started by its path, with its package not installed. `mcp run` needs no guard for that."""
+    if _has_guard(module) and not _is_installed(project, module.path):
+        return True
+    in_folder = os.fsencode(f"{module.path.parent.name}/{module.path.name}")
+    is_in_code = _has_guard(module) and any(in_folder in data for data in project.files.values())
+    guides = _guides(project, project.layout.project_of(module.path))
+    return is_in_code or os.fsencode(module.path.name) in _STARTS.findall(guides)
 
-    def started() -> set[bytes]:
-        manifests = (data for path, data in project.files.items() if path.suffix != ".py")
-        guides = (each.read_bytes() for each in root.glob("README*") if each.is_file())
-        return {name for data in (*manifests, *guides) for name in _STARTS.findall(data)}
 
-    has_guard = '"__main__"' in module.text.replace("'", '"')
-    return has_guard or os.fsencode(module.path.name) in project.once(("started by path", root), started)
+@remembered
+def _guides(project: Project, root: Path) -> bytes:
+    """The manifests and the README, which say how the project is started."""
+    manifests = (data for path, data in project.files.items() if path.suffix != ".py" and not is_lock_name(path))
+    return b"\n".join([*manifests, *(each.read_bytes() for each in root.glob("README*") if each.is_file())])
+
+
+def _has_guard(module: Module) -> bool:
+    return '"__main__"' in module.text.replace("'", '"')
+
+
+def _is_installed(project: Project, path: Path) -> bool:
+    is_built = any(project.layout.project_of(path) / name in project.files for name in ("pyproject.toml", "setup.py"))
+    return is_built and project.layout.import_root(path) != path.parent
 
 
 def _like(project: Project, own: OwnImport, file: Path) -> str:
@@ -125,8 +141,9 @@ def _path_changes(module: Module) -> list[int]:
 
 
 def _is_named_with_folder(project: Project, module: Module) -> bool:
-    """As `shop.server` in an import or an entry point, which makes a package of a folder without `__init__.py`."""
+    """As `shop.server`, in an import, an entry point or a command."""
     folder, stem = module.path.parent, module.path.stem
     name, siblings = os.fsencode(f"{folder.name}.{stem}"), project.paths_mentioning(f"from .{stem} import")
-    is_named = any(each.parent == folder for each in siblings) or any(name in data for data in project.files.values())
-    return is_named and folder != project.layout.project_of(module.path)
+    root = project.layout.project_of(module.path)
+    texts = [*project.files.values(), _guides(project, root)]
+    return folder != root and (any(each.parent == folder for each in siblings) or any(name in each for each in texts))

@@ -77,7 +77,7 @@ WAYS = {
 def test_a_module_that_arranges_its_own_imports_starts_in_both_ways(tmp_path, way):
     server = SERVER.format(imports=f"{WAYS[way]}\n{GUARD}")
     files = {"src/shop/__init__.py": "", "src/shop/stock.py": "TEA = 1", "src/shop/server.py": server}
-    project(tmp_path, files | {"pyproject.toml": BUILD}, pin=None)
+    project(tmp_path, files | {"pyproject.toml": BUILD, "README.md": "python src/shop/server.py"}, pin=None)
     assert fix(tmp_path) == []
     project(tmp_path, {"imported.py": "import sys\nsys.path[0] = 'src'\nimport shop.server"}, pin=None)
     assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "src/shop/server.py") == "shop\n"
