@@ -119,7 +119,7 @@ class _Job:
         if lost := {each: known for each, known in origins.items() if counts[each.code, each.path] > 0}:
             located = self._check(project, only_pins=True, lost=lost)
         notes = Editor(project)
-        findings = leave_todo(notes, located)
+        findings = leave_todo(notes, _foremost(located))
         marked = self.files | notes.finish()
         self.files = marked | tidied(project, self.found.files, marked)
         self.outcome.findings = [
@@ -162,7 +162,7 @@ class _Job:
         return path not in self.found.context and self.options.enabled(code, path)
 
     def _rewrite(self, editor: Editor, located: list[Located]) -> dict[Path, bytes]:
-        for each in located:
+        for each in _foremost(located):
             if each.hit.fix and self._is_fixable(each):
                 with self._guarded(each.finding.code, each.finding.path, each.finding.line):
                     if editor.attempt(each.hit.fix):
@@ -188,6 +188,10 @@ class _Job:
                 raise
             cause = f"{what} failed with {error!r}, which is a bug in migrate; MIGRATE_TRACEBACK=1 shows where"
             self.outcome.problems.append(Problem(path, cause, line))
+
+
+def _foremost(located: list[Located]) -> list[Located]:
+    return [each for each in located if each.hit.comes_first] or located
 
 
 def _on_deep_stack(work: Callable[[], Outcome]) -> Outcome:

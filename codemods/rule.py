@@ -28,6 +28,8 @@ class Hit:
     unsafe: bool = False
     last_resort: bool = False
     """Dropped when another rule reports the same code, or code around it."""
+    comes_first: bool = False
+    """The other rules would misread the code, so none of their fixes is applied while this is left."""
 
 
 Check = Callable[[Project], Iterable[Hit]]
