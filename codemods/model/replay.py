@@ -198,6 +198,10 @@ class Plan:
             return later
         if later and any(self._does(each) & Does.ACTS for each in targets_of(node)):
             raise Obstacle(node, "stores an answer before the next question", "Store it on a line of its own.")
+        if isinstance(node, cst.Assign | cst.AnnAssign) and node.value and self._asks(node.value):
+            for target in targets_of(node):  # They are evaluated after the value.
+                later = self._operands(target, later, exits._replace(raised=False))
+            return self._expression(node.value, later, exits)
         return self._operands(node, later, exits)
 
     def _loop(self, node: cst.For | cst.While, after: bool, exits: _Exits) -> bool:
@@ -335,6 +339,8 @@ class Plan:
         frame, does = self._frame, self._does(node)
         if not does & _VARIES or _is_recorded(self._project, node):
             return
+        if scopes.binder(node):
+            raise Obstacle(node, "is read before the question and stored after it", "Ask on a line of its own.")
         value, parent = frame.value(node), tree.parent(node)
         inner = node.expression if isinstance(node, cst.Await) else node
         is_lazy = isinstance(inner, cst.GeneratorExp) or (

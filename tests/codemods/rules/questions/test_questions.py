@@ -41,6 +41,7 @@ import asyncio, datetime, functools, logging, uuid
 from elsewhere import db, retried
 
 PRICES = {"tea": 2}
+ANSWERS = {}
 ORDERS = {"a": db.Order()}
 audit = logging.getLogger("audit")
 log = db.Trail()
@@ -92,6 +93,8 @@ REPLAYED = {
     f"for n, each in enumerate(ITEMS):\n    {ASK}": "for n, each in once(lambda: list(enumerate(ITEMS))):",
     f"for key in list(ORDERS):\n    if {ASK}:\n        del ORDERS[key]": "for key in once(list, ORDERS):",
     f"log.info(name)\n{ASK}": "if first_time():\n        log.info(name)",
+    f"ANSWERS[name] = {ASK}": "",
+    f"try:\n    log.last = {ASK}\nexcept KeyError:\n    return": "",
     "await confirm(ctx)": "if first_time():\n            db.audit(function.__name__)",
     f"try:\n    {ASK}\nexcept:\n    return": "except Exception:",
 }
@@ -110,6 +113,7 @@ SUSPENDED = {
     f"try:\n    db.drop(name)\nexcept KeyError:\n    {ASK}": "db.drop(name)",
     f"for each in set(name):\n    {ASK}": "set(name)",
     'await asyncio.wait_for(ctx.elicit("Sure?", Sure), 5)': 'ctx.elicit("Sure?", Sure)',
+    f"ANSWERS[name] += len(({ASK}).action)": "ANSWERS[name]",
     "await insist(ctx)": "retried",
 }
 
