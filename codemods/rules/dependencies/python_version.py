@@ -37,7 +37,7 @@ _TOO_OLD, _NEW_ENOUGH = SpecifierSet(f"<{PYTHON}"), SpecifierSet(f">={PYTHON}")
 _SINGLE = re.compile(r"(?:==)?\s*(\d+\.\d+[\d.]*)(?:\.\*)?")
 _FLOOR = re.compile(r"(>=?|\^|~=?)(\s*)\d+(?:\.\d+)?((?:\.\d+)?)")
 _CHECKED_FOR = re.compile(r"""(?m)^(?:python_version|pythonVersion) *= *["']?3\.(\d+)""")
-_PLAIN_TAG = re.compile(r"""(-(slim|alpine|bullseye|bookworm|trixie))*(?![^\s"',\]])""")
+_PLAIN_TAG = re.compile(r"""(\.x)?(-(slim|alpine|bullseye|bookworm|trixie))*(?![^\s"',\]])""")
 _BROKEN: Severity = "error"
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (\d+\.\d+)")
 

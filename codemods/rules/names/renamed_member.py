@@ -11,8 +11,9 @@ import libcst as cst
 
 from codemods.editing.editor import Editor
 from codemods.model.classes import CLIENT_SESSION, CONTEXT, is_a
+from codemods.model.usage import is_session, strings
 from codemods.rule import Hit, rule
-from codemods.syntax import tree
+from codemods.syntax import scopes, tree
 from codemods.syntax.nodes import argument, last_name
 from codemods.syntax.project import Project
 
@@ -42,6 +43,9 @@ def check(project: Project) -> Iterator[Hit]:
     for attribute in project.attributes("fastmcp", "client_id"):
         if is_a(project, attribute.value, *CONTEXT):
             yield Hit(attribute, f"`Context.{attribute.attr.value}` is gone", partial(_context_member, attribute))
+    for attribute in project.attributes("_client_params"):
+        if is_session(project, attribute.value) and not scopes.binder(attribute):
+            yield Hit(attribute, "`_client_params` is `client_params` now", partial(_make_public, attribute))
     for call in project.method_calls(CLIENT_SESSION, "get_server_capabilities"):
         yield Hit(
             call, "`get_server_capabilities()` is the property `server_capabilities` now", partial(_property, call)
@@ -71,3 +75,11 @@ def _property(call: cst.Call, editor: Editor) -> None:
 def _page(cursor: cst.Arg, editor: Editor) -> None:
     params = editor.name("mcp.types.PaginatedRequestParams", cursor)
     editor.replace(cursor, f"params={params}(cursor={editor.text(cursor.value)})")
+
+
+def _make_public(attribute: cst.Attribute, editor: Editor) -> None:
+    """Along with the name in a `hasattr` that guards it."""
+    editor.replace(attribute.attr, "client_params")
+    for text in strings(tree.module_of(attribute), "_client_params"):
+        if scopes.function_of(text) is scopes.function_of(attribute):
+            editor.replace(text, text.value.replace("_client", "client"))

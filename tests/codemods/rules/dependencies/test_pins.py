@@ -229,6 +229,7 @@ CI = ".github/workflows/ci.yml"
         ),
         (CI, "python: ['3.9', '3.10', '3.12', 3.8]\n", "python: ['3.12']\n"),
         (CI, 'python-version:\n  - "3.9"\n  - "3.10"\nos: x\n', 'python-version:\n  - "3.11"\nos: x\n'),
+        (CI, "python-version: '3.10.x'\n", "python-version: '3.11.x'\n"),
         (CI, "python: ['3.10', '3.12']\nif: matrix.python == '3.10'\n", None),
         ("run.sh", 'echo "pip install mcp"  # --python 3.10\n', 'echo "pip install mcp"  # --python 3.10\n'),
     ],

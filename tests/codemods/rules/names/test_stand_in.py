@@ -1,6 +1,6 @@
 """MCP120 and MCP121: tests and annotations move with the code."""
 
-from tests.codemods.harness import findings, fix, project, run
+from tests.codemods.harness import fix, project, run
 
 SERVER = """
     from mcp.server import Server
@@ -95,7 +95,9 @@ def test_a_private_name_is_given_its_public_one(tmp_path):
         from mcp.server import Server
 
         def look(session: ServerSession, server: Server):
-            return session._client_params, server._make_error_result("no")
+            return hasattr(session, "_client_params") and session._client_params, server._make_error_result("no")
         """
-    remedies = [each.remedy for each in findings(project(tmp_path, source), "MCP104")]
-    assert remedies == ["Use `client_params`.", "Return `CallToolResult(content=..., is_error=True)`."]
+    assert [each.remedy for each in fix(project(tmp_path, source))] == [
+        "Return `CallToolResult(content=..., is_error=True)`."
+    ]
+    assert 'hasattr(session, "client_params") and session.client_params' in (tmp_path / "server.py").read_text()
