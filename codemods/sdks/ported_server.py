@@ -28,6 +28,8 @@ _NO_MESSAGE = re.compile(
 )
 _ASYNC_RULES = re.compile(rb"""["'](ASYNC\d*|ALL)["']""")
 """The lint rules that would object to a blocking call in an `async def`."""
+_LOADS = ("import_module(", "spec_from_file_location(", "__import__(", "sys.modules[", "importorskip(", "reload(")
+"""Ways to get a module that no inference follows."""
 _PLUGINS = re.compile(
     rb"(?s)(?!.*pkgutil)(?=.*(?:entry_points\(|import_module\([\w.]+\))).*\w\((?:self\.)?_?(?:mcp|server)[,)]"
 )
@@ -191,4 +193,5 @@ def _only_the_sdk_calls(project: Project, handler: Handler) -> bool:
     name, stem = re.escape(function.name.value), re.escape(tree.module_of(function).path.stem)
     is_quoted = project.matching(rf"""\.{name}["']|(?:__all__|getattr)[^)\]]*["']{name}["']""".encode())
     is_imported = project.matching(rf"{stem}[ \t]+import[ \t](?:\([^)]*|.*)\b{name}\b".encode(errors="replace"))
-    return not is_quoted and not is_imported and not project.mentions(function, anywhere=True)
+    is_loaded = any(f".{function.name.value}(".encode() in project.files[e] for e in project.paths_mentioning(*_LOADS))
+    return not (is_quoted or is_imported or is_loaded) and not project.mentions(function, anywhere=True)

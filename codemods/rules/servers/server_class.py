@@ -32,6 +32,7 @@ from codemods.editing.editor import Editor
 from codemods.editing.rewrites import give_by_keyword, literal, remove
 from codemods.manifests.ranges import overlap
 from codemods.model.classes import FASTMCP, HIGH_LEVEL, is_base
+from codemods.model.flow import reads_of
 from codemods.model.versions import is_held_before, is_locked_before, ranges_for
 from codemods.rule import Hit, rule
 from codemods.sdks import mcpserver
@@ -65,7 +66,9 @@ def check(project: Project) -> Iterator[Hit]:
             yield Hit(name, _MESSAGE, partial(_settle, name, old))
     given = [argument(call, "mount_path") for call in calls]
     for method, position in (("run", 1), ("sse_app", 0), ("run_sse_async", 0)):
-        given += [argument(call, "mount_path", position) for call in project.method_calls(HIGH_LEVEL, method)]
+        methods = (each for each in project.attributes(method) if project.is_instance(each.value, *HIGH_LEVEL))
+        called = filter(None, (tree.call_of(read) for each in methods for read in reads_of(each)))
+        given += [argument(call, "mount_path", position) for call in called]
     for each in filter(None, given):
         remedy = "Mount the app at that path in Starlette; the SDK reads the prefix from `root_path`."
         yield Hit(each, "`mount_path` is gone", partial(remove, each) if _is_root(project, each) else None, remedy)
@@ -74,7 +77,7 @@ def check(project: Project) -> Iterator[Hit]:
 def _is_root(project: Project, mount_path: cst.Arg) -> bool:
     """Whether it is the default, or an override's own parameter, which only the SDK fills."""
     method = scopes.function_of(mount_path)
-    is_passed_on = method and method.name.value in ("sse_app", "run_sse_async", "run")
+    is_passed_on = method and method.name.value.endswith(("sse_app", "run_sse_async", "run"))
     if is_passed_on and tree.code(mount_path.value) == "mount_path":
         return True
     return project.constant(mount_path.value) == "/" or tree.code(mount_path.value) == "None"

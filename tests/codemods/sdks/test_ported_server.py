@@ -222,3 +222,21 @@ def test_an_import_in_a_function_goes_with_its_last_use(tmp_path):
         print(is_server(make()))
     """
     assert fixed_script(tmp_path, source).count("import MCPServer") == 1
+
+
+def test_a_tool_stays_plain_where_its_module_is_loaded_by_name(tmp_path):
+    files = {"shop.py": HEAD + "@mcp.tool()\ndef price():\n    return 4\n"}
+    fixed_script(tmp_path, files | {"server.py": 'import importlib\nprint(importlib.import_module("shop").price())\n'})
+
+
+def test_a_wrapper_of_the_sse_app_stops_passing_a_mount_path(tmp_path):
+    source = """
+original = mcp.sse_app
+
+def guarded_sse_app(mount_path=None):
+    return original(mount_path)
+
+mcp.sse_app = guarded_sse_app
+print([route.path for route in mcp.sse_app().routes])
+"""
+    fixed_script(tmp_path, HEAD + source)
