@@ -54,9 +54,10 @@ def _entries(project: Project, node: cst.CSTNode, depth: int = 3) -> Iterator[_F
 def _unknown(project: Project, model: str, fields: Iterator[_Field]) -> Iterator[Hit]:
     new = surface("mcp2")
     for where, name, value in fields if new.locate(model) in new.classes else ():
-        if name != "_meta" and not had_field(model, name) and not new.has_member(model, snake_case(name)):
+        if not had_field(model, name) and not new.has_member(model, "meta" if name == "_meta" else snake_case(name)):
             message = f"`{model.rpartition('.')[2]}` has no field `{name}`, and no longer sends unknown ones"
             is_moot = model == _HINTS["resource"] and name in ("readOnlyHint", "idempotentHint")
-            yield from () if is_moot else [Hit(where, message, remedy="Move it into `_meta`, or delete it.")]
+            place = "`_meta`" if new.has_member(model, "meta") else "the `_meta` of a model that has one"
+            yield from () if is_moot else [Hit(where, message, remedy=f"Move it into {place}, or delete it.")]
         elif name == "annotations" and value and (hint := surface("mcp1").field(model, name)):
             yield from _unknown(project, hint[0][0], _entries(project, value))

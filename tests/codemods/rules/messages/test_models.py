@@ -170,3 +170,18 @@ def test_a_field_is_renamed_on_what_is_taken_for_a_builtin(tmp_path):
         asyncio.run(main())
     """
     fixed_script(tmp_path, source)
+
+
+def test_meta_on_a_model_that_has_none_is_an_error(tmp_path):
+    source = """
+        from mcp import types
+
+        text = types.TextContent(type="text", text="a", _meta={"kept": 1})
+        types.PromptMessage(role="user", content=text, _meta={"lost": 1})
+        types.Tool(name="a", inputSchema={}, _meta={"kept": 1})
+        types.CallToolResult(content=[text], _meta={"kept": 1})
+        types.CallToolRequestParams(name="a", _meta={"kept": 1})
+    """
+    assert [(each.code, "PromptMessage" in each.message) for each in fix(project(tmp_path, source))] == [
+        ("MCP108", True)
+    ]
