@@ -95,7 +95,8 @@ def _has_guard(module: Module) -> bool:
 
 def _is_installed(project: Project, path: Path) -> bool:
     is_built = any(project.layout.project_of(path) / name in project.files for name in ("pyproject.toml", "setup.py"))
-    return is_built and project.layout.import_root(path) != path.parent
+    parts = project.layout.module_name(path).split(".")
+    return is_built and project.layout.import_root(path) != path.parent and all(map(str.isidentifier, parts[:-1]))
 
 
 def _like(project: Project, own: OwnImport, file: Path) -> str:

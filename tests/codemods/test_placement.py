@@ -81,3 +81,9 @@ def test_a_module_that_arranges_its_own_imports_starts_in_both_ways(tmp_path, wa
     assert fix(tmp_path) == []
     project(tmp_path, {"imported.py": "import sys\nsys.path[0] = 'src'\nimport shop.server"}, pin=None)
     assert run(tmp_path, "mcp2", "imported.py") == run(tmp_path, "mcp2", "src/shop/server.py") == "shop\n"
+
+
+def test_a_folder_whose_name_cannot_be_imported(tmp_path):
+    files = {"src/tea-shop/__init__.py": "", "src/tea-shop/server.py": SERVER.format(imports=GUARD)}
+    assert fix(project(tmp_path, files | {"pyproject.toml": BUILD}, pin=None)) == []
+    assert run(tmp_path, "mcp2", "src/tea-shop/server.py") == "shop\n"
