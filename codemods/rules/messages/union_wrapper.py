@@ -1,7 +1,7 @@
 """`ServerResult`, `ClientRequest` and the other message unions are no longer wrappers.
 
 They are plain unions now: calling one raises `TypeError`, and a message has no `.root`. The fix drops the wrapper and
-the `.root`, and parses with the union's `TypeAdapter`.
+the `.root`, and parses with the union's `TypeAdapter`. Any other use of it as a model is reported.
 """
 
 from collections.abc import Iterator
@@ -39,6 +39,9 @@ def check(project: Project) -> Iterator[Hit]:
         elif isinstance(parent, cst.Attribute) and parent.attr.value in _PARSERS and not scopes.binder(parent):
             adapter = _UNIONS[min(project.qualified(reference) & _UNIONS.keys())]
             yield Hit(parent, f"`{name}` is a union now, and cannot parse", partial(_adapt, parent, adapter))
+        elif isinstance(parent, cst.Attribute) and parent.attr.value.startswith("model_"):
+            message = f"`{name}` is a union now, and has no `{parent.attr.value}`"
+            yield Hit(parent, message, remedy="Use its members, or its `TypeAdapter` in `mcp.types`.")
     for attribute in project.attributes("root"):
         if _is_wrapper(project, attribute.value) or _reads_message(project, attribute):
             yield Hit(attribute, "A message has no `.root` now", partial(_unwrap, attribute, attribute.value))

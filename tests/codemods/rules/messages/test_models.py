@@ -185,3 +185,8 @@ def test_meta_on_a_model_that_has_none_is_an_error(tmp_path):
     assert [(each.code, "PromptMessage" in each.message) for each in fix(project(tmp_path, source))] == [
         ("MCP108", True)
     ]
+
+
+def test_a_union_that_is_used_as_a_model_is_an_error(tmp_path):
+    source = "from mcp.types import JSONRPCMessage as Message\nMessage.model_rebuild(force=True)\n"
+    assert [each.code for each in fix(project(tmp_path, source))] == ["MCP111"]
