@@ -9,6 +9,7 @@ from pathlib import Path
 
 from codemods.editing.spelling import is_script, own_imports
 from codemods.syntax.layout import SUPPORT_MODULE
+from codemods.syntax.memory import remembered
 from codemods.syntax.module import Module
 from codemods.syntax.project import Project
 
@@ -40,12 +41,14 @@ def _file_in(project: Project, folder: Path) -> Path:
     return file
 
 
+@remembered
 def _stands_alone(project: Project, module: Module) -> bool:
     """A script that imports nothing of the project can be started with only its own folder on `sys.path`."""
     is_alone = all(each.path.stem == SUPPORT_MODULE for each in own_imports(project, module))
     return is_alone and not project.layout.is_test(module.path) and is_script(project, module)
 
 
+@remembered
 def _home(project: Project, module: Module) -> Path:
     """The file's top package, below any namespace that other distributions may share; or the folder of a script."""
     path = module.path

@@ -30,6 +30,7 @@ class OwnImport(NamedTuple):
     """The module without its suffix, or the package."""
 
 
+@remembered
 def own_imports(project: Project, module: Module) -> list[OwnImport]:
     """Those of the project's modules, in source order."""
     named: list[tuple[Import, str]] = [(each, scopes.import_source(each)) for each in module.nodes(cst.ImportFrom)]
@@ -72,14 +73,21 @@ def after_path_change(project: Project, anchor: Import | None, at: cst.CSTNode) 
     return first if first and tree.span(first) < tree.span(at) else max(usable, key=tree.span, default=anchor)
 
 
+@remembered
 def is_script(project: Project, module: Module) -> bool:
     """Whether a file may be started by its path, with its package not installed. `mcp run` needs no guard for that."""
-    if _has_guard(module) and not _is_installed(project, module.path):
+    if os.fsencode(module.path.name) in _started(project, project.layout.project_of(module.path)):
         return True
-    in_folder = os.fsencode(f"{module.path.parent.name}/{module.path.name}")
-    is_in_code = _has_guard(module) and any(in_folder in data for data in project.files.values())
-    guides = _guides(project, project.layout.project_of(module.path))
-    return is_in_code or os.fsencode(module.path.name) in _STARTS.findall(guides)
+    in_folder = f"{module.path.parent.name}/{module.path.name}"
+    is_named = os.fsencode(in_folder) in _guides(project, project.layout.project_of(module.path))
+    return _has_guard(module) and (
+        is_named or not _is_installed(project, module.path) or bool(project.paths_mentioning(in_folder))
+    )
+
+
+@remembered
+def _started(project: Project, root: Path) -> set[bytes]:
+    return set(_STARTS.findall(_guides(project, root)))
 
 
 @remembered
