@@ -8,6 +8,8 @@ from mcp import Client, ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server import MCPServer, Server
 
+GetSessionIdCallback = Callable[[], str | None]
+
 
 def seconds(duration: timedelta | float | None) -> float | None:
     return duration.total_seconds() if isinstance(duration, timedelta) else duration
@@ -31,7 +33,7 @@ async def http_streams(
     terminate_on_close: bool = True,
     httpx_client_factory: Callable[..., httpx2.AsyncClient] | None = None,
     auth: httpx2.Auth | None = None,
-) -> AsyncIterator[tuple[Any, Any, Callable[[], str | None]]]:
+) -> AsyncIterator[tuple[Any, Any, GetSessionIdCallback]]:
     """The two streams of a Streamable HTTP connection, and a function that gives its session id."""
     session_id: str | None = None
 

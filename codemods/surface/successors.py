@@ -61,6 +61,9 @@ MOVED = {
     },
     "mcp.shared.memory.create_connected_server_and_client_session": "mcp_support.connected_session",
     "mcp.client.streamable_http.streamablehttp_client": "mcp_support.http_streams",
+    "mcp.client.streamable_http.GetSessionIdCallback": "mcp_support.GetSessionIdCallback",
+    "mcp.shared.session.ProgressFnT": "mcp.shared.dispatcher.ProgressFnT",
+    **{f"mcp.shared.context.{name}": f"mcp.server.context.{name}" for name in ("LifespanContextT", "RequestT")},
     "fastmcp.Image": "fastmcp.utilities.types.Image",
     "fastmcp.tools.tool.ParsedFunction": "fastmcp.tools.function_parsing.ParsedFunction",
     "fastmcp.server.auth.BearerAuthProvider": "fastmcp.server.auth.JWTVerifier",
@@ -74,7 +77,14 @@ MOVED = {
     },
     **{
         f"fastmcp.server.auth.oauth_proxy.{name}": f"fastmcp.server.auth.oauth_proxy.models.{name}"
-        for name in ("ClientCode", "JTIMapping", "OAuthTransaction", "ProxyDCRClient", "UpstreamTokenSet")
+        for name in (
+            *("ClientCode", "JTIMapping", "OAuthTransaction"),
+            *("ProxyDCRClient", "RefreshTokenMetadata", "UpstreamTokenSet"),
+        )
+    },
+    **{
+        f"fastmcp.server.auth.oauth_proxy.{name}": f"fastmcp.server.auth.oauth_proxy.ui.{name}"
+        for name in ("create_consent_html", "create_error_html")
     },
     "mcp.types.AnyUrl": "pydantic.AnyUrl",
     "mcp.types.FileUrl": "pydantic.FileUrl",

@@ -116,3 +116,65 @@ def test_an_oauth_callback_that_returns_a_pair_is_reported(tmp_path):
         OAuthClientProvider("u", None, None, redirect_handler=other, callback_handler=callback)
         """
     assert [each.line for each in findings(project(tmp_path, source), "MCP118")] == [4]
+
+
+def test_streams_are_followed_to_where_they_are_unpacked(tmp_path):
+    text = fixed_script(
+        tmp_path,
+        """
+        import asyncio
+        import socket
+        from contextlib import AsyncExitStack, asynccontextmanager
+        from mcp.client.streamable_http import GetSessionIdCallback, streamable_http_client, streamablehttp_client
+
+        listener = socket.create_server(("127.0.0.1", 0))
+        URL = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+
+        def transport(is_old):
+            return streamablehttp_client(URL) if is_old else streamable_http_client(URL)
+
+        @asynccontextmanager
+        async def opened():
+            async with streamable_http_client(URL) as streams:
+                yield streams
+
+        class Link:
+            def __init__(self):
+                self.transport = streamable_http_client(URL)
+
+            async def visit(self):
+                a, b, _ = await self.transport.__aenter__()
+                await self.transport.__aexit__(None, None, None)
+
+        async def main():
+            async with AsyncExitStack() as stack:
+                both: tuple[object, object, GetSessionIdCallback] = await stack.enter_async_context(
+                    streamable_http_client(URL)
+                )
+                c, d, unused = both
+                x, y, z = 1, 2, both
+                e, f, _ = await stack.enter_async_context(streamable_http_client(URL))
+            for is_old in (True, False):
+                async with transport(is_old) as (g, h, _):
+                    print(hasattr(g, "receive"), hasattr(h, "send"))
+            async with opened() as (i, j, _):
+                await Link().visit()
+            async with streamable_http_client(URL) as sized:
+                print(sized[2]() if len(sized) == 3 else None)
+
+        asyncio.run(main())
+        """,
+    )
+    assert "c, d, *unused = both" in text and "x, y, z = " in text and "e, f = await" in text
+
+
+def test_a_session_id_that_is_read_later_is_reported(tmp_path):
+    source = """
+        from mcp.client.streamable_http import streamable_http_client
+
+        async def main():
+            async with streamable_http_client("u") as streams:
+                read, write = streams[0], streams[1]
+                print(streams[2]())
+        """
+    assert [each.source_line.strip() for each in fix(project(tmp_path, source))] == ["print(streams[2]())"]
