@@ -5,7 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import libcst as cst
+
 from codemods.manifests.formats import is_manifest, may_be_included, read_manifest
+from codemods.model.fields import renamed_fields
+from codemods.surface.tables import is_sdk
+from codemods.syntax import scopes
 from codemods.syntax.memory import remembered
 from codemods.syntax.project import Project
 
@@ -50,7 +55,22 @@ def pairs(project: Project) -> list[Pair]:
 
     paired = [(path, code_for(path)) for path in project.files if is_manifest(path) or may_be_included(path)]
     paired += [(path, [path, *_beside(project, path)]) for path in _scripts(project)]
-    return [Pair(path, code, own) for path, code in paired if (own := [each for each in code if each in users])]
+    used = ((path, code, [each for each in code if each in users]) for path, code in paired)
+    return [Pair(path, code, own) for path, code, own in used if not all(only_launches(project, each) for each in own)]
+
+
+@remembered
+def only_launches(project: Project, path: Path) -> bool:
+    """Whether a module takes only `StdioServerParameters`, which every release has, for another package's client.
+
+    Agent frameworks ask for that, and it is for them to say which SDK is installed.
+    """
+    module = project.load(path)
+    imported = [*filter(is_sdk, map(scopes.imported, module.nodes(cst.ImportAlias)))] if module else []
+    if not imported or any(not each.endswith(".StdioServerParameters") for each in imported):
+        return False
+    readers = project.paths_mentioning(*renamed_fields())
+    return all(home_of(project, each) != home_of(project, path) for each in readers)
 
 
 @remembered

@@ -4,6 +4,7 @@ It is installed by hand, or comes with another package. Nothing then holds it to
 
 The fix declares it among the project's dependencies. Where there is no such list, install the release that the finding
 names. It is best to declare the release in use before running `fix`, because what has to be rewritten depends on it.
+A project that imports only `StdioServerParameters`, for an agent framework's client, is left to that framework's pin.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from packaging.requirements import Requirement
 from codemods.manifests.commands import holds_commands
 from codemods.manifests.edits import add_beside, spelled
 from codemods.manifests.releases import FASTMCP, MCP, Release
-from codemods.model.pairing import home_of
+from codemods.model.pairing import home_of, only_launches
 from codemods.model.settings import Setting, settings
 from codemods.model.versions import era
 from codemods.rule import Hit, rule
@@ -31,7 +32,7 @@ def check(project: Project) -> Iterator[Hit]:
     covered = {path for each in declared for path in each.sdk_users}
     imports: dict[Path, dict[str, tuple[Path, cst.ImportAlias]]] = {}
     for module in project.modules:
-        if module.path not in covered and not project.layout.is_test(module.path):
+        if not (module.path in covered or project.layout.is_test(module.path) or only_launches(project, module.path)):
             for alias in module.nodes(cst.ImportAlias):
                 package = scopes.imported(alias).partition(".")[0]
                 package = "mcp" if SUPPORT_MODULE in scopes.imported(alias) else package
