@@ -44,6 +44,8 @@ class Lock:
     """The command that writes the file again."""
     packages: dict[str, Locked]
     text: str
+    is_compiled: bool
+    """Whether the command is meant to come from the file's header, which anyone can have written."""
 
     def line_of(self, name: str) -> int:
         spelling = "[-_.]".join(map(re.escape, name.split("-")))
@@ -65,18 +67,20 @@ def read_lock(path: Path, data: bytes) -> Lock:
     """A malformed file raises ValueError."""
     text = re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
     refresh = _REFRESH.get(path.name) or f"uv lock --script {path.stem}"
+    is_compiled = path.suffix == ".txt"
     try:
         if path.name == "Pipfile.lock":
             packages = _from_pipenv(json.loads(text))
         elif path.suffix == ".txt" or path.name.lower().startswith("requirements"):
             packages = _from_requirements(text)
             command = re.search(r"(?m)^#\s+((?:uv|pip-compile) [^\r\n]*)", text)
-            refresh = _REFRESH.get(path.name) or (command[1] if command else "pip-compile --generate-hashes")
+            is_compiled |= command is not None
+            refresh = command[1] if command else _REFRESH.get(path.name, "pip-compile --generate-hashes")
         else:
             packages = _from_toml(text)
     except (AttributeError, KeyError, TypeError, RecursionError):
         raise ValueError("not laid out as a lock file") from None
-    return Lock(refresh, {package.name: package for package in packages}, text)
+    return Lock(refresh, {package.name: package for package in packages}, text, is_compiled)
 
 
 def _from_toml(text: str) -> list[Locked]:

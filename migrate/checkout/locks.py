@@ -62,7 +62,7 @@ def _command(path: Path, lock: Lock) -> list[str]:
         return words + ["--no-update"] * _poetry_version(lock).startswith("1.")
     if words[0] == "pdm":
         return [*words, "--update-reuse"]
-    if path.suffix != ".txt":
+    if not lock.is_compiled:
         return words
     if lock.refresh not in lock.text or not any(words[: len(start)] == start for start in _COMPILERS):
         raise ToolFailed("its header does not name the pip-compile or uv command that wrote it")

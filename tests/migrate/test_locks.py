@@ -53,7 +53,9 @@ def test_a_lock_that_cannot_be_resolved_stays_and_is_named(migrate, locked):
     assert "**Do not merge yet.** A lock file could not be refreshed." in Path("pr.md").read_text()
 
 
-def test_a_header_cannot_name_any_other_command(migrate, locked):
+@pytest.mark.parametrize("name", ["requirements.txt", "requirements.lock"])
+def test_a_header_cannot_name_any_other_command(migrate, locked, name):
+    locked = locked.rename(name)
     locked.write_text(
         locked.read_text().replace("uv pip compile requirements.in -o requirements.txt", "uv run touch ran")
     )

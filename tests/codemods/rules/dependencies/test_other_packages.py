@@ -157,3 +157,28 @@ def test_other_takers_of_the_server(tmp_path, files, pin):
 def test_a_malformed_manifest(tmp_path, name, text, expected):
     project(tmp_path, {"server.py": OLD, name: text})
     assert [(each.severity, each.line) for each in findings(tmp_path, "MCP010")] == expected
+
+
+@pytest.mark.parametrize("pin", ["agents\npydantic==2.11.7", "agents\nmcp==1.9.4"])
+def test_an_agent_that_only_describes_a_launch_keeps_its_frameworks_sdk(tmp_path, pin):
+    agent = "from agents import Toolset\nfrom mcp import StdioServerParameters\n"
+    project(tmp_path, {"server.py": OLD, "agent/agent.py": agent, "agent/requirements.txt": pin})
+    assert fix(tmp_path) == [] and findings(tmp_path) == []
+    assert (tmp_path / "agent/requirements.txt").read_text() == pin
+    assert MODERN in (tmp_path / "requirements.txt").read_text()
+
+
+def test_an_agent_that_also_reads_a_model_moves_with_its_code(tmp_path):
+    files = {"agent.py": "from mcp import StdioServerParameters\n", "show.py": "def f(tool): return tool.inputSchema\n"}
+    assert fix(project(tmp_path, files)) == []
+    assert "input_schema" in (tmp_path / "show.py").read_text()
+    assert MODERN in (tmp_path / "requirements.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("header", "command"),
+    [("#    pip-compile -o requirements.lock\n", "pip-compile -o requirements.lock"), ("# rye\n", "rye lock")],
+)
+def test_a_lock_is_refreshed_by_the_tool_in_its_header(tmp_path, header, command):
+    project(tmp_path, {"server.py": NEW, "requirements.lock": f"{header}mcp==1.9.4\n"}, MODERN)
+    assert [each.message.partition("run ")[2] for each in findings(tmp_path, "MCP007")] == [f"`{command}`"]
