@@ -85,9 +85,7 @@ def unused(project: Project, module: Module, rendering: Rendering) -> set[cst.Im
 def _is_named_elsewhere(project: Project, module: Module, alias: cst.ImportAlias) -> bool:
     """In `__all__`, in a quoted annotation, or through this module by a test."""
     name = local_name(alias)
-    quoted = (
-        each for each in module.holding(cst.SimpleString, name) if not re.search(r"\w \w", each.value)
-    )  # not prose
+    quoted = (each for each in module.holding(cst.SimpleString, name) if not _is_plain_text(each))
     if any(re.fullmatch(rf"[\w\[\]., |]*\b{name}\b[\w\[\]., |]*", string_value(each) or "") for each in quoted):
         return True
     if scopes.imported(alias).startswith("mcp.") and name == "FastMCP":
@@ -96,6 +94,11 @@ def _is_named_elsewhere(project: Project, module: Module, alias: cst.ImportAlias
         os.fsencode(rf"""["'](?!(?:fast)?mcp\.)(?:[\w.]+\.)?{re.escape(module.path.stem)}\.{name}["']""")
     )
     return any(target.search(project.files[path]) for path in project.paths_mentioning(f"{module.path.stem}.{name}"))
+
+
+def _is_plain_text(text: cst.SimpleString) -> bool:
+    is_compared = isinstance(tree.parent(text), cst.Comparison | cst.ComparisonTarget)
+    return is_compared or bool(re.search(r"\w \w", text.value))
 
 
 class ImportChanges:

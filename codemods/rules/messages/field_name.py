@@ -100,7 +100,7 @@ def _is_on_model(project: Project, owner: cst.CSTNode, old: str) -> bool:
 
 
 def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.CSTNode, old: str) -> Iterator[Hit]:
-    if not is_unported(project, where) and _knows_both(where, old):
+    if _falls_back(where, owner, old) or (not is_unported(project, where) and _knows_both(where, old)):
         return
     if _is_on_model(project, owner, old):
         yield _hit(where, name, old)
@@ -126,6 +126,16 @@ def _is_misjudged(project: Project, where: cst.CSTNode, owner: cst.CSTNode) -> b
     """No built-in type has such a field, so an annotation is wrong, or the inference is."""
     values = project.values(owner, anywhere=True) if isinstance(where, cst.Attribute) else [None]
     return all(isinstance(each, Instance) and each.cls in ("str", "dict", "list", "tuple") for each in values)
+
+
+def _falls_back(where: cst.CSTNode, owner: cst.CSTNode, old: str) -> bool:
+    """`getattr(x, "isError", None) or getattr(x, "is_error", ...)` suits both SDKs as it stands."""
+    match where, tree.parent(where):
+        case cst.Call(args=[_, _, default]), cst.BooleanOperation(operator=cst.Or(), right=cst.Call(args=[_, _, _])):
+            code = re.sub(r"\s", "", tree.code(tree.parent(where) or where)).replace("'", '"')
+            reads_new = f'getattr({tree.code(owner)},"{renamed_fields()[old]}",' in code
+            return reads_new and tree.code(default.value) in ("None", "False")
+    return False
 
 
 def _knows_both(where: cst.CSTNode, old: str) -> bool:

@@ -190,3 +190,14 @@ def test_meta_on_a_model_that_has_none_is_an_error(tmp_path):
 def test_a_union_that_is_used_as_a_model_is_an_error(tmp_path):
     source = "from mcp.types import JSONRPCMessage as Message\nMessage.model_rebuild(force=True)\n"
     assert [each.code for each in fix(project(tmp_path, source))] == ["MCP111"]
+
+
+def test_code_that_tries_both_spellings_is_left_alone(tmp_path):
+    source = """
+        from mcp.types import CallToolResult
+
+        result = CallToolResult(content=[], isError=True)
+        print(getattr(result, "isError", None) or getattr(result, "is_error", False))
+        print(getattr(result, "isError", None) or getattr(result, "failed", False))
+        """
+    assert fixed_script(tmp_path, source).count('"isError"') == 1

@@ -186,3 +186,18 @@ def test_type_parameters(tmp_path):
 def test_the_latest_version_stays_one_that_shakes_hands(tmp_path):
     text = fixed_script(tmp_path, "from mcp.types import LATEST_PROTOCOL_VERSION\nprint(LATEST_PROTOCOL_VERSION)\n")
     assert text == "from mcp.types.version import LATEST_HANDSHAKE_VERSION\nprint(LATEST_HANDSHAKE_VERSION)\n"
+
+
+def test_names_for_annotations_move_too(tmp_path):
+    source = """
+        from mcp.shared.context import LifespanContextT, RequestT
+        from mcp.shared.session import ProgressFnT
+
+        print(LifespanContextT.__name__, RequestT.__name__, ProgressFnT.__name__)
+        """
+    assert "from mcp.server.context import LifespanContextT, RequestT" in fixed_script(tmp_path, source)
+
+
+def test_a_name_in_a_comparison_keeps_no_import(tmp_path):
+    source = 'from mcp.server.fastmcp import FastMCP\n\nserver = FastMCP("x")\nprint("FastMCP" in server.name)\n'
+    assert "MCPServer" not in fixed_script(tmp_path, source + "@server.tool()\ndef f(): ...\n")
