@@ -14,6 +14,8 @@ from shims.sessions.session import Session
 from shims.settings import Limits
 from shims.upstream import Message, TransportError
 
+_RESULT_GRACE_SECONDS = 1
+
 
 class Task(Inquiry):
     """It holds `tasks/result` open upstream, which is how a Legacy server delivers both questions and the outcome."""
@@ -46,10 +48,18 @@ class Task(Inquiry):
         self._ending: asyncio.Task[None] | None = None
         self._result_id = session.link.next_id()
         session.router.tasks[legacy["taskId"]] = session.router.carriers[self._result_id] = self
+        self._reminder: asyncio.TimerHandle | None = None
+        self._asked: list[int] = []
+        self._ask_for_result(self._result_id)
+
+    def _ask_for_result(self, request_id: int) -> None:
+        if self._ending:
+            return
+        self._asked.append(request_id)
         try:
-            session.link.request(self._result_id, "tasks/result", self._handle, self._replied)
+            self.session.link.request(request_id, "tasks/result", self._handle, self._replied)
         except TransportError as error:
-            loop.call_soon(self._replied, error)
+            asyncio.get_running_loop().call_soon(self._replied, error)
 
     @property
     def is_attended(self) -> bool:
@@ -113,6 +123,10 @@ class Task(Inquiry):
             return
         said = self._fields.get("statusMessage")
         self._fields |= tasks.described(legacy)
+        if legacy.get("status") in ("completed", "failed") and not self._reminder:
+            # On mcp 1.x a `tasks/result` that is held open can miss the end of its task, and then waits for ever.
+            again = self.session.link.next_id()
+            self._reminder = asyncio.get_running_loop().call_later(_RESULT_GRACE_SECONDS, self._ask_for_result, again)
         if legacy.get("status") == "cancelled":
             self._finish({"status": "cancelled"})
         elif said != self._fields.get("statusMessage"):
@@ -130,7 +144,7 @@ class Task(Inquiry):
     def _replied(self, reply: Reply) -> None:
         if isinstance(reply, TransportError):
             self._finish(tasks.failure(ProtocolError(errors.INTERNAL_ERROR, f"The task was lost: {reply}")), True)
-        else:
+        elif not self._ending:
             self._ending = asyncio.create_task(self._conclude(reply))
 
     async def _conclude(self, reply: Message) -> None:
@@ -154,8 +168,8 @@ class Task(Inquiry):
         self.session.router.tasks.pop(self._handle["taskId"], None)
         self.session.router.carriers.pop(self._result_id, None)
         self.abandon_questions()
-        self.session.link.forget(self._result_id)
-        self._lifetime.cancel()
-        if self._patience:
-            self._patience.cancel()
+        for request_id in self._asked:
+            self.session.link.forget(request_id)
+        for timer in filter(None, (self._lifetime, self._patience, self._reminder)):
+            timer.cancel()
         self._changed(self)

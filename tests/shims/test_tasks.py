@@ -77,6 +77,17 @@ async def test_a_task_from_creation_to_result(front, played, legacy_task):
     assert (await view(client, task)) == ended
 
 
+async def test_a_result_is_asked_for_again_if_the_server_missed_the_end(front, played, legacy_task):
+    client = front.modern(None, TASKS)
+    task, held = await start(client, played)
+    legacy_task["status"] = "completed"
+    assert (await view(client, task))["status"] == "working"
+    (await played.next("tasks/result")).reply(text("done"))
+    held.reply(text("late"))
+    assert said((await view(client, task))["result"]) == "done"
+    assert len(played.got("tasks/result")) == 2
+
+
 @pytest.mark.parametrize(
     ("end", "status", "cause"),
     [
