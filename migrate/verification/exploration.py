@@ -19,6 +19,8 @@ PATIENCE = 1 / 3
 """The part of the timeout within which a call must answer to be kept, so that it does not miss it by chance later."""
 SLOW_SECONDS = 3
 """Without a network a tool may spend long on retries, and would fail the same way with other values."""
+MAX_WAITS = 3
+"""After so many calls have used up the patience, a call gets only `SLOW_SECONDS`: most tools may need the network."""
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Exploration:
     recording: Recording = field(default_factory=Recording)
     unanswered: dict[str, str] = field(default_factory=dict)
     """What hung or crashed the server, and how. The recording is then no measure for runs that leave those out."""
+    waits: int = 0
 
 
 async def explore(connect: Connect, *, all_tools: bool, roots: list[str], progress: Progress) -> Exploration:
@@ -44,6 +47,8 @@ async def explore(connect: Connect, *, all_tools: bool, roots: list[str], progre
                     found.calls.subscribe = _subscribable(found.recording)
                 await visit.client.subscribe(found.calls.subscribe)
                 connection.timeout *= PATIENCE
+                if found.waits >= MAX_WAITS:
+                    connection.timeout = min(connection.timeout, SLOW_SECONDS)
                 await _work_through(queue, waiting[False], visit, found, progress)
     return found
 
@@ -63,6 +68,7 @@ async def _work_through(
             seen = await visit.observe(call)
         except NoReply as error:
             found.unanswered[str(call)] = str(error)
+            found.waits += time.monotonic() - start > SLOW_SECONDS
             return
         found.calls.calls.append(call)
         found.recording.calls[label(number, call)] = seen

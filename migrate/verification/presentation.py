@@ -75,8 +75,9 @@ def _on_coverage(result: Verification) -> Iterator[str]:
     yield result.extent()
     if coverage.withheld:
         yield f"Not called, since they are not marked read-only: {_some(coverage.withheld)}. --all-tools calls them."
-    for subject, cause in coverage.unanswered.items():
-        yield f"Left out, since the old server did not answer: {subject} ({cause})."
+    for cause in dict.fromkeys(coverage.unanswered.values()):
+        subjects = [subject for subject, own in coverage.unanswered.items() if own == cause]
+        yield f"Left out, since the old server did not answer: {_some(subjects)} ({cause})."
     accounted = {*coverage.called, *coverage.withheld, *(name.removeprefix("tool ") for name in coverage.unanswered)}
     if result.is_generated:
         if beyond := [name for name in coverage.tools if name not in accounted]:

@@ -1,11 +1,14 @@
 """`verify` with no arguments, in a git checkout."""
 
 import json
+import shlex
 import socket
+import sys
 from pathlib import Path
 
 import pytest
 
+from migrate.verification import exploration
 from tests.loopback import free_port
 from tests.migrate.servers import HERE
 from tests.migrate.sources import commit, snapshot, write
@@ -123,3 +126,14 @@ def test_a_difference_comes_with_the_packages_that_were_dropped(verify):
     commit({"requirements.txt": "six\n"})
     write({"requirements.txt": ""})
     assert "Only the old side has six." in verify("receipt", "--era=modern", edit=("PRICE = 4", "PRICE = 5")).stdout
+
+
+def test_once_calls_have_hung_the_others_get_less_time(migrate, monkeypatch):
+    monkeypatch.setattr(exploration, "MAX_WAITS", 1)
+    monkeypatch.setattr(exploration, "SLOW_SECONDS", 1)
+    monkeypatch.setenv("TOOLS", "order deliver receipt")
+    command = shlex.join([sys.executable, str(HERE / "kiosk.py")])
+    done = migrate("verify", "--before", command, "--after", command, "--all-tools", "--timeout=6")
+    assert done.exit_code == 0 and "1 of 3 tools called" in done.stdout, done.output
+    assert "tool order (no reply to tools/call within 2 s)" in done.stdout
+    assert "tool deliver (no reply to tools/call within 1 s)" in done.stdout

@@ -41,7 +41,16 @@ def crash():
     os._exit(3)
 
 
-TOOLS = {tool.__name__: tool for tool in (receipt, surroundings, burn, crash) if tool.__name__ in os.environ["TOOLS"]}
+def order():
+    time.sleep(60)
+
+
+def deliver():
+    time.sleep(60)
+
+
+OFFERED = (order, deliver, receipt, surroundings, burn, crash)
+TOOLS = {tool.__name__: tool for tool in OFFERED if tool.__name__ in os.environ["TOOLS"]}
 
 
 def reply(request):
