@@ -1,7 +1,7 @@
 """A test patches a name that is being renamed.
 
 `mock.patch("package.server.FastMCP")` names its target in a string, and fails once the import has changed. The fix
-puts the new name in the string.
+puts the new name in the string. A patch of the SDK's own `FastMCP` goes to the class that the project constructs now.
 """
 
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ from codemods.rule import Hit, rule
 from codemods.surface.successors import MOVED, RENAMED, current_name
 from codemods.surface.tables import canonical, is_sdk
 from codemods.syntax import scopes, tree
+from codemods.syntax.layout import SUPPORT_MODULE
 from codemods.syntax.nodes import string_value
 from codemods.syntax.project import Project
 
@@ -25,7 +26,7 @@ _OLD = sorted({*RENAMED, *(old.rpartition(".")[2] for old in MOVED)} - {"Any", "
 
 @rule("MCP103", "patch-target", "error", "safe")
 def check(project: Project) -> Iterator[Hit]:
-    words = ("mcp.server.fastmcp", "mcp.shared.", "fastmcp.", *(f".{name}" for name in _OLD))
+    words = ("mcp.server.fastmcp", "mcp.server.MCPServer", "mcp.shared.", "fastmcp.", *(f".{name}" for name in _OLD))
     tests = [path for path in project.paths_mentioning("patch(", "setattr(") if project.layout.is_test(path)]
     tests = [path for path in tests if any(word.encode() in project.files[path] for word in words)]
     for module in filter(None, map(project.load, tests)):
@@ -41,12 +42,29 @@ def _renamed(project: Project, at: cst.CSTNode, target: str) -> str:
         owner, name, rest = ".".join(parts[: length - 1]), parts[length - 1], parts[length:]
         if is_sdk(target):
             if (new := current_name(f"{owner}.{name}")) and is_sdk(new):
-                return ".".join([new, *rest])
+                is_server = not rest and canonical(new) == canonical("mcp.server.MCPServer")
+                return (is_server and _ported_server(project, at)) or ".".join([new, *rest])
         elif (path := project.layout.find(tree.module_of(at).path, owner)) and name in _OLD:
             module = project.load(path)
             bindings = scopes.bindings_in(module.tree, name) if module else []
             return ".".join([owner, _spelling(project, bindings[0]) if bindings else name, *rest])
     return target
+
+
+def _ported_server(project: Project, at: cst.CSTNode) -> str:
+    """The dotted name by which the code under test gets `PortedServer`, if it constructs no other server."""
+    layout, found = project.layout, set()
+    for call in project.constructions("mcp.server.MCPServer"):
+        path = tree.module_of(call).path
+        if layout.is_test(path) or layout.project_of(path) != layout.project_of(tree.module_of(at).path):
+            continue
+        if not isinstance(call.func, cst.Name) or not project.refers_to(call.func, f"{SUPPORT_MODULE}.PortedServer"):
+            return ""
+        aliases = (each for each in map(scopes.binder, scopes.bindings(call.func)) if isinstance(each, cst.ImportAlias))
+        name = next(map(scopes.imported, aliases), ".")
+        support = tree.module_of(project.definitions(call.func)[0]).path
+        found.add(f"{layout.module_name(support)}.PortedServer" if name.startswith(".") else name)
+    return found.pop() if len(found) == 1 else ""
 
 
 def _spelling(project: Project, binding: cst.Name) -> str:

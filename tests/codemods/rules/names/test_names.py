@@ -1,3 +1,5 @@
+import pytest
+
 from tests.codemods.harness import MODERN, findings, fix, fixed_script, lines, project, run
 
 
@@ -201,3 +203,32 @@ def test_names_for_annotations_move_too(tmp_path):
 def test_a_name_in_a_comparison_keeps_no_import(tmp_path):
     source = 'from mcp.server.fastmcp import FastMCP\n\nserver = FastMCP("x")\nprint("FastMCP" in server.name)\n'
     assert "MCPServer" not in fixed_script(tmp_path, source + "@server.tool()\ndef f(): ...\n")
+
+
+@pytest.mark.parametrize("sibling", ["from . import stock", "from shop import stock"])
+def test_a_patch_of_the_sdks_class_reaches_the_server_that_is_made_now(tmp_path, sibling):
+    files = {
+        "shop/__init__.py": "",
+        "shop/stock.py": "",
+        "shop/app.py": f"""
+            {sibling}
+
+            def build():
+                from mcp.server.fastmcp import FastMCP
+
+                server = FastMCP("shop")
+                server.tool()(lambda: stock)
+            """,
+        "test_shop.py": """
+            from unittest.mock import patch
+            from shop import app
+
+            with patch("mcp.server.fastmcp.FastMCP") as made:
+                app.build()
+            print(made.call_count)
+            """,
+    }
+    assert run(project(tmp_path, files), "mcp1", "test_shop.py") == "1\n"
+    assert fix(tmp_path) == []
+    assert "PortedServer" in (tmp_path / "shop/app.py").read_text()
+    assert run(tmp_path, "mcp2", "test_shop.py") == "1\n"
