@@ -6,10 +6,18 @@ from functools import cache
 import libcst as cst
 
 from codemods.surface.tables import surface
+from codemods.syntax import scopes, tree
 from codemods.syntax.memory import remembered
+from codemods.syntax.nodes import last_name
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance, as_class
 
+PECULIAR = (
+    *("inputSchema", "outputSchema", "structuredContent", "isError", "uriTemplate", "resourceTemplates"),
+    *("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "requestedSchema", "listChanged"),
+    *("serverInfo", "clientInfo", "protocolVersion", "taskSupport", "modelPreferences"),
+)
+"""The camelCase fields that little but the protocol has."""
 _MAKES_AN_OBJECT = r"\b(?!(?:\w*Error|Exception|Path)\b)_*[A-Z]\w*\s*\((?!\))|JSONRPCError"
 
 
@@ -52,3 +60,15 @@ def _starts_upper(callee: cst.BaseExpression) -> bool:
 
 def had_field(model: str, name: str) -> bool:
     return surface("mcp1").field(model, name) is not None
+
+
+def is_own_field(project: Project, field: str) -> bool:
+    """Whether a class of the project's, other than a test's stand-in for a model, has a field of this name."""
+    for module in project.matching(rf"{field}[ \t]*(?::|=[^=])".encode()):
+        for name in () if project.layout.is_test(module.path) else module.names(field):
+            parent = tree.parent(name)
+            if scopes.binder(name) and isinstance(scopes.scope_of(name), cst.ClassDef):
+                return True
+            if isinstance(parent, cst.Attribute) and last_name(parent.value) == "self" and scopes.binder(parent):
+                return True
+    return False

@@ -17,7 +17,7 @@ import libcst as cst
 from codemods.editing.editor import Editor
 from codemods.model.classes import is_test, is_unknown, is_unported, mock_keywords
 from codemods.model.escapes import passed_to, reached_modules, reaching
-from codemods.model.fields import had_field, models, renamed_fields
+from codemods.model.fields import PECULIAR, had_field, is_own_field, models, renamed_fields
 from codemods.model.usage import strings
 from codemods.rule import Hit, rule
 from codemods.syntax import scopes, tree
@@ -25,11 +25,6 @@ from codemods.syntax.nodes import dotted, last_name, string_value
 from codemods.syntax.project import Project
 from codemods.syntax.values import Instance
 
-PECULIAR = (
-    *("inputSchema", "outputSchema", "structuredContent", "isError", "uriTemplate", "resourceTemplates"),
-    *("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint", "requestedSchema", "listChanged"),
-    *("serverInfo", "clientInfo", "protocolVersion", "taskSupport", "modelPreferences"),
-)
 _BY_NAME = ("getattr", "hasattr", "setattr")
 
 
@@ -55,7 +50,7 @@ def check(project: Project) -> Iterator[Hit]:
                 yield Hit(call, "This may be handed the old name of a model's field", partial(_choose, call))
         for getter in filter(None, map(_getter_call, module.names("attrgetter"))):
             for text, old in ((each.value, old) for each in getter.args for old in PECULIAR):
-                if old in (string_value(text) or "").split(".") and not _is_own(project, old):
+                if old in (string_value(text) or "").split(".") and not is_own_field(project, old):
                     yield _hit(text, text, old)
     for attribute in project.attributes("model_copy"):
         copy = tree.call_of(attribute)
@@ -64,7 +59,7 @@ def check(project: Project) -> Iterator[Hit]:
             if is_field and (old := string_value(entry.key) or "") in fields:
                 yield from _access(project, entry.key, attribute.value, entry.key, old)
     for keyword in mock_keywords(project, *PECULIAR) if project.modules else ():
-        if keyword.keyword and is_unported(project, keyword) and not _is_own(project, keyword.keyword.value):
+        if keyword.keyword and is_unported(project, keyword) and not is_own_field(project, keyword.keyword.value):
             yield _hit(keyword, keyword.keyword, keyword.keyword.value)
 
 
@@ -111,7 +106,7 @@ def _access(project: Project, where: cst.CSTNode, owner: cst.CSTNode, name: cst.
         uses_sdk = tree.module_of(where) in project.modules
         is_likely = old in PECULIAR or (uses_sdk and is_test(project, where))
         message = f"If this is an SDK model, its `{old}` is `{renamed_fields()[old]}` now"
-        if (is_reached or (is_likely and is_unported(project, where))) and not _is_own(project, old):
+        if (is_reached or (is_likely and is_unported(project, where))) and not is_own_field(project, old):
             yield _hit(where, name, old)
         elif not (is_reached or uses_sdk or is_likely):
             return
@@ -141,18 +136,6 @@ def _falls_back(where: cst.CSTNode, owner: cst.CSTNode, old: str) -> bool:
 def _knows_both(where: cst.CSTNode, old: str) -> bool:
     code = tree.code(scopes.function_of(where) or tree.statement(where))
     return bool(re.search(rf"""[."']{renamed_fields()[old]}\b""", code))
-
-
-def _is_own(project: Project, field: str) -> bool:
-    """Whether a class of the project's, other than a test's stand-in for a model, has a field of this name."""
-    for module in project.matching(rf"{field}[ \t]*(?::|=[^=])".encode()):
-        for name in () if project.layout.is_test(module.path) else module.names(field):
-            parent = tree.parent(name)
-            if scopes.binder(name) and isinstance(scopes.scope_of(name), cst.ClassDef):
-                return True
-            if isinstance(parent, cst.Attribute) and last_name(parent.value) == "self" and scopes.binder(parent):
-                return True
-    return False
 
 
 def _hit(where: cst.CSTNode, name: cst.CSTNode, old: str) -> Hit:

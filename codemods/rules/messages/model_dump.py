@@ -13,14 +13,15 @@ from functools import cache, partial
 import libcst as cst
 
 from codemods.editing.editor import Editor
-from codemods.model.classes import is_unported, was_legacy
+from codemods.model.classes import is_unknown, is_unported, was_legacy
 from codemods.model.escapes import reached_modules, reaching
-from codemods.model.fields import had_field, renamed_fields
+from codemods.model.fields import PECULIAR, had_field, is_own_field, renamed_fields
+from codemods.model.flow import reads_of
 from codemods.model.usage import body_around
 from codemods.rule import Hit, rule
 from codemods.surface.tables import Hint, surface
 from codemods.syntax import tree
-from codemods.syntax.nodes import argument, dotted
+from codemods.syntax.nodes import argument, dotted, string_value
 from codemods.syntax.project import Project
 from codemods.syntax.scopes import bindings
 from codemods.syntax.values import Instance
@@ -33,7 +34,8 @@ def check(project: Project) -> Iterator[Hit]:
         call = tree.call_of(method)
         if call is None or argument(call, "by_alias") or any(each.star for each in call.args):
             continue
-        if any(map(_has_camel_case, reaching(project, method.value))) and is_unported(project, call):
+        is_model = any(map(_has_camel_case, reaching(project, method.value))) or _is_read_as_model(project, method)
+        if is_model and is_unported(project, call):
             yield Hit(call, f"`{method.attr.value}()` gives snake_case keys now", partial(_by_alias, call, method))
     near = (each for module in modules for each in module.near(cst.Call, r"(?:dict|vars)\s*\("))
     calls = (each for each in near if dotted(each.func) in ("dict", "vars"))
@@ -45,6 +47,21 @@ def check(project: Project) -> Iterator[Hit]:
         if names and not is_fallback and (any(each in around for each in names) or was_legacy(project, where)):
             remedy = "Use `model_dump(by_alias=True)`."
             yield Hit(where, f"This has `{renamed_fields()[names[0]]}` now, and no `{names[0]}`", remedy=remedy)
+
+
+def _is_read_as_model(project: Project, method: cst.Attribute) -> bool:
+    """Whether the dump of an unknown object is asked for a key of the protocol's, or compared with one."""
+    if method.attr.value != "model_dump" or not is_unknown(project, method.value):
+        return False
+    for read in reads_of(tree.call_of(method) or method):
+        user = tree.parent(read)
+        user = tree.parent(user) if isinstance(user, cst.Attribute | cst.ComparisonTarget) else user
+        keys = (
+            tree.inside(user, cst.SimpleString) if isinstance(user, cst.Subscript | cst.Call | cst.Comparison) else ()
+        )
+        if any(each in PECULIAR and not is_own_field(project, each) for each in map(string_value, keys) if each):
+            return True
+    return False
 
 
 def _by_alias(call: cst.Call, method: cst.Attribute, editor: Editor) -> None:

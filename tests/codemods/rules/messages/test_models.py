@@ -201,3 +201,15 @@ def test_code_that_tries_both_spellings_is_left_alone(tmp_path):
         print(getattr(result, "isError", None) or getattr(result, "failed", False))
         """
     assert fixed_script(tmp_path, source).count('"isError"') == 1
+
+
+def test_the_dump_of_an_unknown_object_is_known_by_its_keys(tmp_path):
+    source = """
+        import pickle
+        from mcp import types
+
+        tool = pickle.loads(pickle.dumps(types.Tool(name="a", inputSchema={"type": "object"})))
+        dumped = tool.model_dump()
+        print(dumped.get("inputSchema"), "inputSchema" in tool.model_dump(), tool.model_dump()["name"])
+        """
+    assert 'tool.model_dump()["name"]' in fixed_script(tmp_path, source)
