@@ -120,6 +120,7 @@ DROPPED = {
     "diskcache": Dropped("diskcache>=5", "fastmcp"),
     "keyring": Dropped("keyring>=25", "fastmcp"),
     "httpcore": Dropped("httpcore>=1", still_with=("httpx",)),
+    "sniffio": Dropped("sniffio>=1.1", still_with=("trio",)),
     "typer": Dropped("typer>=0.15", "fastmcp", ("mcp[cli]", "fastapi[standard]", *_WITH_DOCKET)),
     "redis": Dropped("redis>=5", "fastmcp", ("py-key-value-aio[redis]", "fakeredis", *_WITH_DOCKET)),
     "cloudpickle": Dropped("cloudpickle>=3", "fastmcp", _WITH_DOCKET),

@@ -24,6 +24,7 @@ def requirements(folder, files, pin=LEGACY):
         ("import dotenv, pydantic_settings\n", "mcp[cli]<2", ["mcp[cli]>=2.4.1,<3", "pydantic-settings>=2.5"]),
         ("import websockets.client\n", "mcp[ws]<2", [MODERN, "websockets>=15"]),
         ("import httpx, pydantic_settings, websockets\n", "fastmcp<4", ["fastmcp>=4.2,<5", "httpx>=0.27"]),
+        ("import sniffio\n", LEGACY, [MODERN, "sniffio>=1.1"]),
         ("import typer\n", "fastmcp<3", ["fastmcp>=4.2,<5", "typer>=0.15"]),
         ("import fastmcp_tasks\n", "fastmcp>=4.2", ["fastmcp[tasks]>=4.2"]),
         ("import httpx\n", f"HTTPX\n{LEGACY}", ["HTTPX", MODERN]),

@@ -53,6 +53,7 @@ def test_what_was_dropped_is_gone():
     del standalone["httpx"], standalone["httpcore"]  # Added for servers that import it.
     for name, dropped in DROPPED.items():
         distribution = Requirement(dropped.requirement).name
-        assert distribution in old or name in ("requests", "werkzeug"), name  # These came with 2.12.
+        # These came with earlier releases: two with fastmcp 2.12, and sniffio with anyio 4.11.
+        assert distribution in old or name in ("requests", "werkzeug", "sniffio"), name
         assert distribution not in new, name
         assert (distribution in standalone) == ("fastmcp" in dropped.still_with), name
