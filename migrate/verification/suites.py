@@ -3,9 +3,10 @@
 import re
 import shlex
 import subprocess
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from migrate.client.output import TAIL_LINES, output_file
@@ -27,6 +28,8 @@ class Run:
     output: str
     passed: set[str] | None
     """From pytest, which names them all. unittest names only its failures."""
+    named: set[str] = field(default_factory=set)
+    """From pytest, with those that did not pass."""
 
     @property
     def failed(self) -> set[str]:
@@ -69,15 +72,30 @@ def run_tests(command: str, side: Side, variables: Mapping[str, str]) -> Run:
             tree.kill()
         output.seek(0)
         text = output.read()
-    passed = None
+    passed, named = None, set()
     with suppress(OSError, ElementTree.ParseError):
-        cases = ElementTree.parse(report).iter("testcase")
-        good = (case for case in cases if not any(child.tag in ("failure", "error", "skipped") for child in case))
-        passed = {f"{case.get('classname')}::{case.get('name')}" for case in good}
-    return Run(status, text, passed)
+        cases = [
+            (f"{each.get('classname')}::{each.get('name')}", each)
+            for each in ElementTree.parse(report).iter("testcase")
+        ]
+        named = {name for name, _ in cases}
+        passed = {
+            name for name, case in cases if not any(child.tag in ("failure", "error", "skipped") for child in case)
+        }
+    return Run(status, text, passed, named)
+
+
+def _lost(before: Run, after: Run) -> set[str]:
+    """A parameter's id may be random, so a new case that passes stands in for one of that test that is gone."""
+    if before.passed is None:
+        return after.failed - before.failed
+    lost, passed = before.passed - (after.passed or set()), after.passed or set()
+    fresh = Counter(name.partition("[")[0] for name in passed - before.named)
+    gone = Counter(name.partition("[")[0] for name in lost - after.named)
+    fewer = gone - fresh
+    return {name for name in lost if name in after.named or name.partition("[")[0] in fewer}
 
 
 def compare_tests(before: Run, after: Run) -> Tests:
-    lost = after.failed - before.failed if before.passed is None else before.passed - (after.passed or set())
     output = (after if after.status else before).output.strip().splitlines()[-TAIL_LINES:]
-    return Tests((before.status, after.status), before.passes, sorted(lost), output)
+    return Tests((before.status, after.status), before.passes, sorted(_lost(before, after)), output)
