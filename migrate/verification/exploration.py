@@ -21,6 +21,8 @@ SLOW_SECONDS = 3
 """Without a network a tool may spend long on retries, and would fail the same way with other values."""
 MAX_WAITS = 3
 """After so many calls have used up the patience, a call gets only `SLOW_SECONDS`: most tools may need the network."""
+MAX_WAITS_IN_A_ROW = 8
+"""Each costs a new start of the server, so the rest are not tried."""
 
 
 @dataclass
@@ -30,6 +32,7 @@ class Exploration:
     unanswered: dict[str, str] = field(default_factory=dict)
     """What hung or crashed the server, and how. The recording is then no measure for runs that leave those out."""
     waits: int = 0
+    waits_in_a_row: int = 0
 
 
 async def explore(connect: Connect, *, all_tools: bool, roots: list[str], progress: Progress) -> Exploration:
@@ -68,8 +71,16 @@ async def _work_through(
             seen = await visit.observe(call)
         except NoReply as error:
             found.unanswered[str(call)] = str(error)
-            found.waits += time.monotonic() - start > SLOW_SECONDS
+            if time.monotonic() - start >= SLOW_SECONDS:
+                found.waits += 1
+                found.waits_in_a_row += 1
+            if found.waits_in_a_row == MAX_WAITS_IN_A_ROW:
+                cause = f"not tried, after {MAX_WAITS_IN_A_ROW} others in a row had hung"
+                called = {*map(str, found.calls.calls), *found.unanswered}
+                found.unanswered |= {str(each): cause for each in queue if str(each) not in called}
+                queue.clear()
             return
+        found.waits_in_a_row = 0
         found.calls.calls.append(call)
         found.recording.calls[label(number, call)] = seen
         if time.monotonic() - start > SLOW_SECONDS:

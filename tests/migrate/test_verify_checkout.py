@@ -137,3 +137,6 @@ def test_once_calls_have_hung_the_others_get_less_time(migrate, monkeypatch):
     assert done.exit_code == 0 and "1 of 3 tools called" in done.stdout, done.output
     assert "tool order (no reply to tools/call within 2 s)" in done.stdout
     assert "tool deliver (no reply to tools/call within 1 s)" in done.stdout
+    monkeypatch.setattr(exploration, "MAX_WAITS_IN_A_ROW", 1)
+    done = migrate("verify", "--before", command, "--after", command, "--all-tools", "--timeout=6")
+    assert "tool deliver, tool receipt (not tried, after" in done.stdout
