@@ -247,13 +247,16 @@ def _parsed(text: str) -> Any:
 
 def _schema(schema: Json) -> Json:
     schema = deepcopy(inlined(schema))
-    for part in list(subschemas(schema)):
+    parts = list(subschemas(schema))
+    lists = (part.get(keyword) for part in parts for keyword in ("oneOf", "anyOf"))
+    choices = {id(each) for listed in lists if isinstance(listed, list) for each in listed}
+    for part in parts:
         kind = member(part, "properties", "type").get("const")
         if kind in _CONTENT_TYPES and "annotations" in member(part, "properties"):
             part.clear()  # Each SDK describes its own content blocks in its own words.
             part["content block"] = kind
-        if isinstance(part.get("title"), str) and "const" not in part:
-            del part["title"]
+        if isinstance(part.get("title"), str) and not ("const" in part and id(part) in choices):
+            del part["title"]  # That of a choice is its label.
         if part.get("default", "") is None:
             del part["default"]
         if isinstance(part.get("required"), list):

@@ -70,6 +70,7 @@ def differences(verify):
         (saying(TRACE % "line 4"), saying(TRACE % "line 9")),
         (saying("[]"), after_sending()),
         (taking({"type": "string", "title": "Load"}, required=[]), taking({"type": "string"})),
+        (taking({"const": "a", "title": "Load"}), taking({"const": "a"})),
         (taking({"$ref": "#/$defs/L"}, **{"$defs": {"L": {"type": "string"}}}), taking({"type": "string"})),
         (listing(execution={"taskSupport": "optional"}), listing()),
         ({"tools/call": error(0)}, {"tools/call": error(-32603)}),
@@ -85,6 +86,10 @@ def differences(verify):
 )
 def test_harmless(differences, before, after):
     assert differences(before, after) == []
+
+
+def test_the_label_of_a_choice_counts(differences):
+    assert differences(taking({"oneOf": [{"const": "a", "title": "Apple"}]}), taking({"oneOf": [{"const": "a"}]}))
 
 
 @pytest.mark.parametrize(
