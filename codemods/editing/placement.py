@@ -4,7 +4,6 @@ import errno
 import os
 import re
 from collections import Counter
-from itertools import takewhile
 from pathlib import Path
 
 from codemods.editing.spelling import is_script, own_imports
@@ -22,15 +21,16 @@ def place_support(project: Project, users: list[Module]) -> dict[Module, Path]:
     product = sorted({home for module, home in homes.items() if not layout.is_test(module.path)})
     placed: dict[Module, Path] = {}
     for candidates in (existing, product, sorted(set(homes.values()))):
-        while waiting := [module for module in users if module not in placed]:
-            likeliest = sorted(candidates, key=lambda home: -_importers(project, home))
-            reach: dict[Path, list[Module]] = {}
-            for home in takewhile(lambda _: waiting not in reach.values(), likeliest):  # noqa: B023
-                reach[home] = [each for each in waiting if _can_import(project, each, home)]
-            best = max(reach, key=lambda home: len(reach[home]), default=None)
-            if best is None or not reach[best]:
+        waiting = [module for module in users if module not in placed]
+        reach: dict[Path, list[Module]] = {}
+        for home in sorted(candidates, key=lambda home: -_importers(project, home)) if waiting else ():
+            reach[home] = [each for each in waiting if _can_import(project, each, home)]
+            if reach[home] == waiting:
                 break
+        while any(reach.values()):
+            best = max(reach, key=lambda home: len(reach[home]))
             placed |= dict.fromkeys(reach[best], _file_in(project, best))
+            reach = {home: [each for each in modules if each not in placed] for home, modules in reach.items()}
     return placed
 
 
