@@ -178,7 +178,8 @@ class Editor:
         while not all(self._only_declares(each, dotted) for each in scopes.lookup(spelling, at)):
             spelling = ("MCP" if name[0].isupper() else "mcp_") + spelling
         item = name if spelling == name else f"{name} as {spelling}"
-        anchor = after_path_change(self.project, anchor_for(at), at) if source == SUPPORT_MODULE else anchor_for(at)
+        anchor = anchor_for(self.project, at)
+        anchor = after_path_change(self.project, anchor, at) if source == SUPPORT_MODULE else anchor
         self._add(tree.module_of(at), Wanted(source, item, anchor))
         return spelling
 

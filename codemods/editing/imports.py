@@ -35,20 +35,30 @@ class Wanted:
     """An import that stands where the new one may. None for the top of the file."""
 
 
-def anchor_for(at: cst.CSTNode) -> Import | None:
-    """Beside the SDK's own imports, so that a project that imports the SDK lazily or optionally still does."""
-    start = tree.span(at).start
-    usable = (
-        each for each in _by_preference(tree.module_of(at)) if tree.span(each).end <= start and _reaches(each, at)
-    )
+def anchor_for(project: Project, at: cst.CSTNode) -> Import | None:
+    """Beside what imports the SDK, so that a project that does so late or optionally still does.
+
+    It may set variables first, which `fastmcp` reads as it is imported.
+    """
+    start, preferred = tree.span(at).start, _by_preference(project, tree.module_of(at))
+    usable = (each for each in preferred if tree.span(each).end <= start and _reaches(each, at))
     statement = next(map(tree.parent, usable), None)
     return statement if isinstance(statement, Import) else None
 
 
 @remembered
-def _by_preference(module: Module) -> list[cst.ImportAlias]:
+def _by_preference(project: Project, module: Module) -> list[cst.ImportAlias]:
     plain = [each for each in module.nodes(cst.ImportAlias) if tree.parent(tree.statement(each)) is module.tree]
-    return [each for each in (*plain, *module.nodes(cst.ImportAlias)) if is_sdk(scopes.imported(each))] + plain
+    aliases = [*plain, *module.nodes(cst.ImportAlias)]
+    if direct := [each for each in aliases if is_sdk(scopes.imported(each))]:
+        return direct + plain
+    users = project.once("paths of modules", lambda: {each.path for each in project.modules})
+
+    def leads_to_sdk(alias: cst.ImportAlias) -> bool:
+        name = scopes.imported(alias)
+        return any(project.layout.find(module.path, each) in users for each in (name, name.rpartition(".")[0]) if each)
+
+    return [each for each in aliases if leads_to_sdk(each) and not tree.enclosing(each, cst.Try)] + plain
 
 
 def _reaches(alias: cst.ImportAlias, at: cst.CSTNode) -> bool:

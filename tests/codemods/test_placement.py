@@ -87,3 +87,24 @@ def test_a_folder_whose_name_cannot_be_imported(tmp_path):
     files = {"src/tea-shop/__init__.py": "", "src/tea-shop/server.py": SERVER.format(imports=GUARD)}
     assert fix(project(tmp_path, files | {"pyproject.toml": BUILD}, pin=None)) == []
     assert run(tmp_path, "mcp2", "src/tea-shop/server.py") == "shop\n"
+
+
+@pytest.mark.parametrize("opening", ["if True:", "def main():"])
+def test_a_launcher_still_sets_its_variables_before_the_sdk_reads_them(tmp_path, opening):
+    launcher = f"""
+        import os
+
+        {opening}
+            os.environ["FASTMCP_MASK_ERROR_DETAILS"] = "true"
+            from shop import mcp
+
+            if os.environ.get("SERVE"):
+                mcp.run(transport="http")
+            print(__import__("fastmcp").settings.mask_error_details)
+
+        globals().get("main", str)()
+        """
+    files = {"shop.py": "from fastmcp import FastMCP\nmcp = FastMCP('shop')\n", "server.py": launcher}
+    assert run(project(tmp_path, files, "fastmcp>=2.14,<3"), "fastmcp2") == "True\n"
+    assert fix(tmp_path) == [] and "mcp_support" in (tmp_path / "server.py").read_text()
+    assert run(tmp_path, "fastmcp4") == "True\n"
