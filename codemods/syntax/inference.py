@@ -42,6 +42,7 @@ _LITERALS = {
 }
 _UNANNOTATED = {(cls, "session"): [["mcp.ServerSession"]] for cls in ("Context", "RequestContext")}
 """Fields whose type the old SDK leaves out, or gives as a type variable."""
+_SERVERS = (".FastMCP", ".MCPServer", ".lowlevel.server.Server")
 _PYDANTIC_MAKERS = ("model_validate", "model_validate_json", "model_construct", "model_copy")
 
 
@@ -62,9 +63,9 @@ def has_twin(alias: cst.ImportAlias) -> bool:
 
 
 class Inference:
-    def __init__(self, sources: Sources, may_enter: Callable[[Path], bool]) -> None:
+    def __init__(self, sources: Sources, may_enter: Callable[[Path], bool], wider: "Inference | None" = None) -> None:
         self._sources = sources
-        self._may_enter = may_enter
+        self._may_enter, self._wider = may_enter, wider
         self._known: dict[object, Values] = {}
         self._depth = 0
 
@@ -95,7 +96,8 @@ class Inference:
             case cst.Attribute():
                 return self.attribute(self.values(node.value), node.attr.value)
             case cst.Call():
-                return union(self._call(callee, node) for callee in self.values(node.func))
+                callees = self.values(node.func)
+                return union(self._call(callee, node) for callee in callees) if callees else self._handed_back(node)
             case cst.Subscript():
                 return self._subscript(node)
             case cst.Await():
@@ -122,6 +124,15 @@ class Inference:
             case cst.Lambda():
                 return one(Defined(node))
         return one(Instance(_LITERALS[type(node)])) if type(node) in _LITERALS else UNKNOWN
+
+    def _handed_back(self, call: cst.Call) -> Values:
+        """`app = tools.register(app)` gives the server back, from a module that need not import an SDK."""
+        first = call.args[0].value if call.args and self._wider else None
+        given = self.values(first) if isinstance(first, cst.Name | cst.Call) else UNKNOWN
+        classes = (cls for each in given if isinstance(each, Instance) for cls in self.lineage(each.cls))
+        if not self._wider or not any(isinstance(cls, str) and cls.endswith(_SERVERS) for cls in classes):
+            return UNKNOWN
+        return given & self._wider.values(call)
 
     def _narrowed(self, node: cst.CSTNode) -> Values:
         """The classes that `isinstance` tests this same expression for, in the same function."""

@@ -31,8 +31,8 @@ class Project(Sources):
         super().__init__(files, {} if parsed is None else parsed)
         selected = select_modules(self)
         # SDK objects come from selected modules only, so questions about them need not parse the others.
-        self._near = Inference(self, selected.__contains__)
         self._far = Inference(self, lambda path: True)
+        self._near = Inference(self, selected.__contains__, self._far)
 
     def is_imported(self, module: Module) -> bool:
         """Whether a file other than a test imports a module, or something from it."""

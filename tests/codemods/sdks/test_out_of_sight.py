@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.codemods.harness import LEGACY, fix, fixed_server, project
+from tests.codemods.harness import LEGACY, fix, fixed_script, fixed_server, project
 
 HEAD = """
 import functools, inspect, threading
@@ -92,3 +92,30 @@ def test_it_keeps_its_thread_and_its_schema(tmp_path, way, sdk):
         assert [each.code for each in fix(project(tmp_path, source, versions["pin"]))] == ["MCP510"]
     else:
         fixed_server(tmp_path, source, [{"tool": "where"}], **versions)
+
+
+def test_a_server_that_a_module_without_the_sdk_hands_back(tmp_path):
+    tools = """
+        def register(app):
+            @app.tool()
+            def tea() -> str:
+                return "green"
+
+            return app
+
+        def describe(app):
+            return type("Plain", (), {"settings": type("Own", (), {"port": 2})})
+        """
+    server = """
+        import asyncio
+        from mcp.server.fastmcp import FastMCP
+        import tools
+
+        app = FastMCP("shop")
+        app = tools.register(app)
+        app.settings.port = 1
+        print(asyncio.run(app.call_tool("tea", {}))[0][0].text, app.settings.port)
+        app = tools.describe(app)
+        print(app.settings.port)
+        """
+    assert "print(app.settings.port)" in fixed_script(tmp_path, {"server.py": server, "tools.py": tools})
