@@ -62,6 +62,14 @@ def has_twin(alias: cst.ImportAlias) -> bool:
     return any(era_of_name(scopes.imported(each)) == "modern" for each in others)
 
 
+def _returns_first_argument(function: cst.CSTNode) -> bool:
+    if not isinstance(function, cst.FunctionDef):
+        return False
+    first = [each.name for each in parameters(function) if each.name.value not in ("self", "cls")][:1]
+    returned = (each.value for each in scopes.directly_in(function, cst.Return))
+    return any(isinstance(each, cst.Name) and not {*first}.isdisjoint(scopes.bindings(each)) for each in returned)
+
+
 class Inference:
     def __init__(self, sources: Sources, may_enter: Callable[[Path], bool], wider: "Inference | None" = None) -> None:
         self._sources = sources
@@ -132,7 +140,8 @@ class Inference:
         classes = (cls for each in given if isinstance(each, Instance) for cls in self.lineage(each.cls))
         if not self._wider or not any(isinstance(cls, str) and cls.endswith(_SERVERS) for cls in classes):
             return UNKNOWN
-        return given & self._wider.values(call)
+        functions = (each.node for each in self._wider.values(call.func) if isinstance(each, Defined))
+        return given if any(map(_returns_first_argument, functions)) else UNKNOWN
 
     def _narrowed(self, node: cst.CSTNode) -> Values:
         """The classes that `isinstance` tests this same expression for, in the same function."""
