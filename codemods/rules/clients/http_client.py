@@ -46,7 +46,8 @@ def check(project: Project) -> Iterator[Hit]:
 
 def _holders(project: Project, call: cst.Call) -> list[cst.CSTNode]:
     """The expressions that are this transport, or the streams that entering it gives."""
-    found: list[cst.CSTNode] = [call]
+    unpacked = (each for each in tree.ancestors(call) if isinstance(_target(each), cst.Tuple))
+    found: list[cst.CSTNode] = [call, *(each for each in unpacked if not isinstance(each, cst.Tuple))]
     for node in found:
         parent, following = tree.parent(node), list[cst.CSTNode | None]()
         if isinstance(target := _target(node), cst.Name):

@@ -154,6 +154,10 @@ def test_streams_are_followed_to_where_they_are_unpacked(tmp_path):
                 c, d, unused = both
                 x, y, z = 1, 2, both
                 e, f, _ = await stack.enter_async_context(streamable_http_client(URL))
+                async def logged(entering):
+                    return [await entering]
+
+                k, m, _ = (await logged(stack.enter_async_context(streamable_http_client(URL))))[0]
             for is_old in (True, False):
                 async with transport(is_old) as (g, h, _):
                     print(hasattr(g, "receive"), hasattr(h, "send"))
