@@ -135,10 +135,11 @@ class Inference:
 
     def _handed_back(self, call: cst.Call) -> Values:
         """`app = tools.register(app)` gives the server back, from a module that need not import an SDK."""
-        first = call.args[0].value if call.args and self._wider else None
-        given = self.values(first) if isinstance(first, cst.Name | cst.Call) else UNKNOWN
+        if not (self._wider and call.args and isinstance(call.args[0].value, cst.Name | cst.Call)):
+            return UNKNOWN
+        given = self.values(call.args[0].value)
         classes = (cls for each in given if isinstance(each, Instance) for cls in self.lineage(each.cls))
-        if not self._wider or not any(isinstance(cls, str) and cls.endswith(_SERVERS) for cls in classes):
+        if not any(isinstance(cls, str) and cls.endswith(_SERVERS) for cls in classes):
             return UNKNOWN
         functions = (each.node for each in self._wider.values(call.func) if isinstance(each, Defined))
         return given if any(map(_returns_first_argument, functions)) else UNKNOWN

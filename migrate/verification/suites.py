@@ -89,7 +89,8 @@ def _lost(before: Run, after: Run) -> set[str]:
     """A parameter's id may be random, so a new case that passes stands in for one of that test that is gone."""
     if before.passed is None:
         return after.failed - before.failed
-    lost, passed = before.passed - (after.passed or set()), after.passed or set()
+    passed = after.passed or set()
+    lost = before.passed - passed
     fresh = Counter(name.partition("[")[0] for name in passed - before.named)
     gone = Counter(name.partition("[")[0] for name in lost - after.named)
     fewer = gone - fresh

@@ -38,8 +38,9 @@ def _checks(module: Module) -> Iterator[cst.CSTNode]:
         for attribute in (each for each in module.attributes(name) if last_name(each.value) in mocks):
             if call := tree.call_of(attribute):
                 yield from [attribute] * any(last_name(each.keyword) in HTTP_OPTIONS for each in call.args)
-            elif any(f'"{option}"' in body_around(attribute).replace("'", '"') for option in HTTP_OPTIONS):
-                yield attribute
+            else:
+                body = body_around(attribute).replace("'", '"')
+                yield from [attribute] * any(f'"{option}"' in body for option in HTTP_OPTIONS)
 
 
 def _mocks(module: Module) -> Iterator[str]:
